@@ -1,0 +1,197 @@
+"""The one estimator that wraps every recipe. It follows scikit-learn's contract without importing it."""
+
+import os
+import sys
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelweave.core.errors import (
+    DataError,
+    LabelweaveError,
+    LabelweaveWarning,
+    ModelFileError,
+    NotFittedError,
+    SettingError,
+)
+from labelweave.core.model import Model, constant_label_warning, fit_model
+from labelweave.core.numerics.arrays import Floats
+from labelweave.core.overrides import override
+from labelweave.core.recipe import Recipe, read_recipe
+from labelweave.core.saving import read_model, save_model
+from labelweave.core.settings import build
+from labelweave.core.tables.inputs import as_labels, as_table
+from labelweave.core.tables.loading import Dataset
+from labelweave.core.tables.roles import settle
+from labelweave.core.tables.table import Table
+
+_SLOTS = ("method", "preprocess", "thresholder", "encode", "evaluate")
+
+
+class Classifier:
+    """The arguments are the keys of a recipe, and are checked when fitting."""
+
+    model_: Model
+    recipe_: Recipe
+
+    def __init__(
+        self,
+        method: Any = "binary_relevance",
+        preprocess: Any = "min_max",
+        thresholder: Any = None,
+        encode: Any = None,
+        evaluate: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.method, self.preprocess, self.thresholder = method, preprocess, thresholder
+        self.encode, self.evaluate, self.random_state = encode, evaluate, random_state
+
+    def __repr__(self) -> str:
+        return f"Classifier(method={self.method!r})"
+
+    @property
+    def recipe(self) -> Recipe:
+        recipe: Recipe = build(Recipe, {slot: getattr(self, slot) for slot in _SLOTS})
+        return recipe
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in (*_SLOTS, "random_state")}
+        try:
+            return (self.recipe.get_params(deep=True) if deep else {}) | own
+        except SettingError:
+            return own
+
+    def set_params(self, **params: Any) -> Self:
+        """Set arguments, or settings inside them, such as `method__learner__c`."""
+        for name in (*_SLOTS, "random_state"):
+            if name in params:
+                setattr(self, name, params.pop(name))
+        if params:
+            vars(self).update(self.recipe.set_params(**params).get_params())
+        return self
+
+    def fit(self, X: Any, y: Any = None, label_names: Sequence[str] | None = None) -> Self:
+        """Fit on X and Y, or on a data set from `load_data` alone."""
+        recipe, classes, flat = self.recipe, None, False
+        if isinstance(X, Dataset) and y is None:
+            data = X
+        else:
+            table = X.table if isinstance(X, Dataset) else settle(as_table(X), {})
+            labels, classes, flat = as_labels(y)
+            data = Dataset(table, labels, "Y")
+        if label_names is not None:
+            if not len(label_names) == len(set(label_names)) == data.labels.count:
+                raise DataError(
+                    f"Y has {data.labels.count} labels, but {len(set(label_names))} names were given"
+                )
+            data = replace(data, found_labels=replace(data.labels, names=tuple(map(str, label_names))))
+        model = fit_model(recipe, data, checked_seed(self.random_state))
+        if model.constant_labels:
+            message = constant_label_warning(model.constant_labels, "the training rows")
+            warnings.warn(message, LabelweaveWarning, stacklevel=2)
+        return self._adopt(recipe, replace(model, classes=classes, flat=flat))
+
+    def _adopt(self, recipe: Recipe, model: Model) -> Self:
+        self.recipe_, self.model_, self.label_names_ = recipe, model, list(model.label_names)
+        schema = model.encoding.schema
+        self.n_features_in_ = len(schema.feature_roles) or schema.width
+        self.classes_ = np.array(model.classes or ((0, 1) if model.flat else range(len(model.label_names))))
+        return self
+
+    @property
+    def fitted(self) -> Model:
+        if not self.__sklearn_is_fitted__():
+            raise _not_fitted("sklearn.exceptions" in sys.modules)(
+                "this model is not fitted yet: call fit first"
+            )
+        return self.model_
+
+    def conformed(self, X: Any) -> Table:
+        """Any accepted form of rows, as a table with the model's columns."""
+        return self.fitted.encoding.schema.conform(X.table if isinstance(X, Dataset) else as_table(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Scores (n, q) in (0, 1), which the ranking metrics use. A flat y gives (n, 2)."""
+        scores = self.fitted.decide(self.conformed(X))[0]
+        return np.hstack([1 - scores, scores]) if self.model_.flat else scores
+
+    def decision_function(self, X: Any) -> Floats:
+        """Each score's margin over its threshold."""
+        margins = self.fitted.decide(self.conformed(X))[1]
+        return margins[:, 0] if self.model_.flat else margins
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """(n, q) of 0 and 1, in the caller's label order."""
+        on = (self.decision_function(X) > 0).astype(int)
+        return self.classes_[on] if self.model_.classes else on
+
+    def predict_tags(self, X: Any) -> list[list[str]]:
+        """The names of each row's labels."""
+        margins = self.fitted.decide(self.conformed(X))[1]
+        return [[self.label_names_[j] for j in np.flatnonzero(row > 0)] for row in margins]
+
+    def score(self, X: Any, y: Any) -> float:
+        """Exact match over the known cells, as scikit-learn's classifiers score."""
+        from labelweave.core.scoring import measure
+
+        scores, margins = self.fitted.decide(self.conformed(X))
+        if self.model_.classes:
+            y = np.reshape(y, (-1, 1))
+            y = np.where(y == y, y == self.classes_[1], np.nan)
+        return measure(y, scores, margins > 0, ["exact_match"])["exact_match"]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        model = self.fitted
+        save_model(path, self.recipe_, checked_seed(self.random_state), model)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="classifier",
+            target_tags=TargetTags(required=True, multi_output=True),
+            classifier_tags=ClassifierTags(multi_class=False, multi_label=True),
+            input_tags=InputTags(sparse=True, allow_nan=True),
+        )
+
+
+@cache
+def _not_fitted(sklearn_is_loaded: bool) -> type[Exception]:
+    if not sklearn_is_loaded:
+        return NotFittedError
+    return type("NotFittedError", (NotFittedError, sys.modules["sklearn.exceptions"].NotFittedError), {})
+
+
+def checked_seed(seed: Any) -> int:
+    if not isinstance(seed, Integral) or int(seed) < 0:
+        raise LabelweaveError(f"the seed must be a whole number, at least 0, not {seed!r}")
+    return int(seed)
+
+
+def as_recipe(recipe: Any) -> Recipe:
+    """From a name, a path, a mapping in a recipe's form or a Classifier."""
+    if isinstance(recipe, str | os.PathLike):
+        return read_recipe(recipe)
+    built: Recipe = recipe.recipe if isinstance(recipe, Classifier) else build(Recipe, recipe)
+    return built
+
+
+def load_recipe(recipe: Any, settings: Mapping[str, Any] | None = None, seed: int = 0) -> Classifier:
+    """An unfitted model. `settings` maps paths to values, as --set does."""
+    return Classifier(**override(as_recipe(recipe), settings or {}).get_params(), random_state=seed)
+
+
+def load_model(path: str | os.PathLike[str]) -> Classifier:
+    recipe, seed, model = read_model(path)
+    if not isinstance(model, Model):
+        raise ModelFileError(f"{path}: the model file is damaged or was altered: it holds no model")
+    return load_recipe(recipe, seed=seed)._adopt(recipe, model)

@@ -1,0 +1,151 @@
+"""Reading files within limits, and writing them atomically."""
+
+import io
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from math import prod
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from labelweave.core.errors import DataError, LabelweaveError
+from labelweave.core.numerics.budget import require_memory
+
+MAX_LINE_CHARACTERS = 2**24
+MAX_EXPANSION = 300
+FREE_EXPANSION_BYTES = 2**27
+_COMPRESSORS = {".gz": "gzip", ".bz2": "bz2"}
+
+
+@dataclass(frozen=True)
+class Source:
+    """A data file, perhaps compressed with gzip or bzip2."""
+
+    path: Path
+    encoding: str = "utf-8"
+    sheet: str | None = None
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    @property
+    def plain_path(self) -> Path:
+        """The path without its .gz or .bz2."""
+        return self.path.with_suffix("") if self.path.suffix.lower() in _COMPRESSORS else self.path
+
+    @property
+    def suffix(self) -> str:
+        return self.plain_path.suffix.lower()
+
+    def error(self, problem: str, line: int | None = None) -> DataError:
+        return DataError(f"{self}: {problem}" if line is None else f"{self}, line {line}: {problem}")
+
+    @contextmanager
+    def binary(self) -> Iterator[IO[bytes]]:
+        compressor = _COMPRESSORS.get(self.path.suffix.lower())
+        try:
+            with (import_module(compressor).open if compressor else open)(self.path, "rb") as stream:
+                # Measuring first refuses a bomb before any of it is parsed.
+                while compressor and stream.read(2**22):
+                    check_expansion(self.path, stream.tell())
+                stream.seek(0)
+                yield stream
+        except (OSError, EOFError, zlib.error) as error:
+            raise self.error(f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
+
+    def lines(self) -> Iterator[str]:
+        """The text's lines, with their line ends and without a byte-order mark."""
+        advice = "Save it as UTF-8, or name its encoding with --encoding (such as cp1252, utf-16 or gbk)"
+        with self.binary() as stream:
+            try:
+                text = io.TextIOWrapper(stream, self.encoding, newline="")
+            except LookupError:
+                raise self.error(f"there is no text encoding named {self.encoding!r}") from None
+            number = 0
+            try:
+                while line := text.readline(MAX_LINE_CHARACTERS):
+                    number += 1
+                    if len(line) == MAX_LINE_CHARACTERS:
+                        raise self.error(f"a line may hold at most {len(line):,} characters", number)
+                    if "\0" in line:
+                        raise self.error(f"this is not {self.encoding} text. {advice}", number)
+                    yield line.removeprefix("\ufeff") if number == 1 else line
+            except UnicodeError as error:
+                number += getattr(error, "object", b"")[: getattr(error, "start", 0)].count(b"\n")
+                raise self.error(f"this is not {self.encoding} text. {advice}", number + 1) from None
+
+
+def check_expansion(path: Path, unpacked_bytes: int) -> None:
+    if unpacked_bytes > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * path.stat().st_size):
+        raise DataError(
+            f"{path}: it unpacks to over {FREE_EXPANSION_BYTES >> 20} MiB and over {MAX_EXPANSION} times "
+            "its own size, which is the limit. If you trust it, save it uncompressed"
+        )
+
+
+def check_archive(path: Path, archive: zipfile.ZipFile) -> None:
+    unpacked = sum(member.file_size for member in archive.infolist())
+    check_expansion(path, unpacked)
+    require_memory(unpacked, f"reading {path}")
+
+
+def read_arrays(path: Path) -> dict[str, Any]:
+    """Every array of an .npz file. Pickles are refused, and sizes are checked before anything is built."""
+    npy = np.lib.format
+    with parsed_by_library(path, "an .npz file"), zipfile.ZipFile(path) as archive:
+        check_archive(path, archive)
+        arrays = {}
+        for member in archive.infolist():
+            with archive.open(member) as stream:
+                old = npy.read_magic(stream) == (1, 0)
+                shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(stream)
+                if prod(shape) * max(dtype.itemsize, 1) > member.file_size and not dtype.hasobject:
+                    raise DataError(f"{path}: {member.filename} declares more cells than it holds")
+                stream.seek(0)
+                arrays[member.filename.removesuffix(".npy")] = npy.read_array(stream, allow_pickle=False)
+        return arrays
+
+
+@contextmanager
+def parsed_by_library(path: Path, expected: str) -> Iterator[None]:
+    """Report whatever another library's parser raises as a fault of the file."""
+    try:
+        yield
+    except (LabelweaveError, MemoryError):
+        raise
+    except Exception as error:
+        reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        raise DataError(f"{path}: cannot be read as {expected}: {reason}") from None
+
+
+@contextmanager
+def atomic_write(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """Yield a stream that replaces `path` only once it is complete."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.part")
+    try:
+        if target.exists() and not target.is_file():
+            raise OSError("it is not a regular file")
+        try:
+            with open(draft, "xb") as stream:
+                if target.exists():
+                    draft.chmod(target.stat().st_mode)
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            os.replace(draft, target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise LabelweaveError(f"{path}: cannot be written: {error.strerror or error}") from None
+
+
+def write_text(path: str | os.PathLike[str], text: str) -> None:
+    with atomic_write(path) as stream:
+        stream.write(text.encode())

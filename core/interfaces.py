@@ -1,0 +1,184 @@
+"""The kinds of part. Each takes all labels at once, and has a method name of its own."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+from numpy.random import Generator
+
+from labelweave.core.files import Source
+from labelweave.core.labels import Labels
+from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix
+from labelweave.core.results import (
+    Centres,
+    ColumnCoder,
+    FeatureMap,
+    Linker,
+    Predictor,
+    Problems,
+    Rule,
+    Scaling,
+    Scorer,
+)
+from labelweave.core.samples import Samples
+from labelweave.core.settings import Part
+from labelweave.core.tables.table import Table
+
+if TYPE_CHECKING:
+    from labelweave.core.training import Trial
+
+Result = TypeVar("Result")
+
+
+class Featurizer(Part, kind="featurizer"):
+    """Builds the columns that each label is learned from."""
+
+    @abstractmethod
+    def fit_features(self, train: Samples, labels: Labels, rng: Generator) -> FeatureMap: ...
+
+
+class Orderer(Part, kind="orderer"):
+    """Chooses the order of a chain."""
+
+    @abstractmethod
+    def order(self, labels: Labels, rng: Generator) -> Index:
+        """A permutation of range(labels.count)."""
+
+
+class Learner(Part, kind="learner"):
+    """Learns many binary problems over one pool of columns."""
+
+    @abstractmethod
+    def fit_batch(self, problems: Problems, rng: Generator) -> Scorer: ...
+
+    @classmethod
+    def adapt(cls, foreign: object) -> Any:
+        return {"use": "scikit_learn", "estimator": foreign} if hasattr(foreign, "fit") else None
+
+
+class Propagator(Part, kind="propagator"):
+    """Spreads seed values over a graph of rows and a graph of labels."""
+
+    @abstractmethod
+    def propagate(self, sample_graph: Matrix, label_graph: Floats, seeds: Floats) -> Floats:
+        """Values (n, q), linear in the seeds (n, q). Both graphs are symmetric and normalised."""
+
+    def extend(self, inflow: Floats, label_graph: Floats) -> Floats:
+        """The values of new rows with no seeds, from S F (m, q), what flows in from their neighbours."""
+        return inflow
+
+
+class Metric(Part, kind="metric"):
+    """Measures predictions on the known cells."""
+
+    greater_is_better: ClassVar[bool]
+
+    @abstractmethod
+    def measure(self, truth: Labels, scores: Floats, predicted: Bools) -> float:
+        """NaN where the metric is undefined."""
+
+    def skipped(self, truth: Labels) -> dict[str, int]:
+        """Counts of what the metric leaves out, keyed by a description."""
+        return {}
+
+
+class Method(Part, kind="method"):
+    """Turns rows and labels into a predictor, usually by composing other parts.
+
+    Every label that it is given has a positive and a negative.
+    """
+
+    @property
+    def uses_unlabelled_rows(self) -> bool:
+        """If false, rows with no known label are dropped before the method sees them."""
+        return False
+
+    @abstractmethod
+    def fit_method(self, train: Samples, labels: Labels, rng: Generator) -> Predictor: ...
+
+    def fit_held_out(self, train: Samples, labels: Labels, rng: Generator) -> tuple[Predictor, Floats] | None:
+        """The predictor, and each row's scores without its own labels, if that is cheaper than folds."""
+        return None
+
+
+class Preprocessor(Part, kind="preprocessor"):
+    """Scales the columns that do not encode text."""
+
+    @abstractmethod
+    def fit_scaling(self, X: Matrix) -> Scaling: ...
+
+
+class Encoder(Part, kind="encoder"):
+    """Turns one column of categories, dates or text into numbers."""
+
+    roles: ClassVar[tuple[str, ...]]
+
+    @abstractmethod
+    def fit_column(self, values: Any) -> ColumnCoder: ...
+
+
+class Clusterer(Part, kind="clusterer"):
+    """Finds centres that describe each label's positive and negative rows."""
+
+    @abstractmethod
+    def find_centres(self, train: Samples, labels: Labels, rng: Generator) -> Centres: ...
+
+
+class SampleGraph(Part, kind="sample_graph"):
+    """Joins similar rows."""
+
+    @abstractmethod
+    def join_rows(self, samples: Samples) -> tuple[Matrix, Linker]:
+        """Symmetric, non-negative weights (n, n) with a zero diagonal, and the way to join new rows."""
+
+
+class LabelGraph(Part, kind="label_graph"):
+    """Joins related labels."""
+
+    @abstractmethod
+    def join_labels(self, labels: Labels) -> Floats:
+        """Symmetric, non-negative weights (q, q) with a zero diagonal."""
+
+
+class Thresholder(Part, kind="thresholder"):
+    """Chooses the rule that turns scores into decisions."""
+
+    @abstractmethod
+    def fit_rule(self, trial: "Trial", rng: Generator) -> Rule: ...
+
+
+class Splitter(Part, kind="splitter"):
+    """Deals rows into folds."""
+
+    @abstractmethod
+    def assign_folds(self, table: Table, labels: Labels, folds: int, rng: Generator) -> Index:
+        """Each row's test fold, from 0 to folds - 1."""
+
+
+class Reader(Part, kind="reader"):
+    """Reads one file format."""
+
+    suffixes: ClassVar[tuple[str, ...]]
+
+    def claims(self, source: Source) -> bool:
+        return source.suffix in self.suffixes
+
+    @abstractmethod
+    def read_tables(self, source: Source) -> Iterator[Table]:
+        """The file's rows, in one or more tables with the same columns."""
+
+
+class DataSource(Part, kind="dataset"):
+    """Provides a data set by name."""
+
+    @abstractmethod
+    def provide(self) -> list[Source] | list[Table]:
+        """Its files or tables: one, or else the training rows and then the test rows."""
+
+
+class Executor(Part, kind="executor"):
+    """Runs independent tasks."""
+
+    @abstractmethod
+    def run_tasks(self, tasks: Iterable[Callable[[], Result]]) -> Iterator[tuple[int, Result | Exception]]:
+        """Yield each task's number with its result or its exception, as it finishes. Tasks can be pickled."""

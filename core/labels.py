@@ -1,0 +1,66 @@
+"""Label cells, each on, off or unknown."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from labelweave.core.numerics.arrays import Bools, Floats, Index, ratio
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """`positive` and `known` are (n, q), and an unknown cell is never positive.
+
+    A method may be given only some of the caller's labels; `caller_names` lists them all.
+    """
+
+    positive: Bools
+    known: Bools
+    names: tuple[str, ...]
+    caller_names: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.positive)
+
+    @property
+    def count(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def negative(self) -> Bools:
+        return self.known & ~self.positive
+
+    @cached_property
+    def labelled_rows(self) -> Index:
+        """The rows with at least one known cell."""
+        return np.flatnonzero(self.known.any(axis=1))
+
+    @cached_property
+    def frequencies(self) -> Floats:
+        return ratio(self.positive.sum(axis=0), self.known.sum(axis=0))
+
+    @cached_property
+    def varied(self) -> Bools:
+        """For each label, whether it has both a positive and a negative."""
+        return np.asarray(self.positive.any(axis=0) & self.negative.any(axis=0))
+
+    def take(self, rows: Index) -> Self:
+        return replace(self, positive=self.positive[rows], known=self.known[rows])
+
+    def select(self, columns: Index) -> "Labels":
+        names = tuple(self.names[j] for j in columns)
+        return Labels(
+            self.positive[:, columns], self.known[:, columns], names, self.caller_names or self.names
+        )
+
+    def hide(self, rows: Index) -> Self:
+        known = self.known.copy()
+        known[rows] = False
+        return replace(self, positive=self.positive & known, known=known)
+
+    def padded(self, rows: int) -> Self:
+        """With that many unlabelled rows appended."""
+        widths = (0, rows), (0, 0)
+        return replace(self, positive=np.pad(self.positive, widths), known=np.pad(self.known, widths))

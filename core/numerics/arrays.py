@@ -1,0 +1,131 @@
+"""Array types, and the few operations that treat dense and sparse matrices alike."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+Index: TypeAlias = NDArray[np.integer[Any]]
+Matrix: TypeAlias = Any
+"""A two-dimensional NumPy array or a SciPy CSR array."""
+
+
+def is_sparse(X: Matrix) -> bool:
+    return not isinstance(X, np.ndarray)
+
+
+def dense(X: Matrix) -> Floats:
+    return np.asarray(X.toarray() if is_sparse(X) else X)
+
+
+def stored_cells(X: Matrix) -> int:
+    return int(X.nnz if is_sparse(X) else X.size)
+
+
+def squared_norms(X: Matrix) -> Floats:
+    """|x_i|^2 for each row, shape (n,)."""
+    return np.asarray(X.multiply(X).sum(axis=1) if is_sparse(X) else np.einsum("ij,ij->i", X, X))
+
+
+def scale_rows(X: Matrix, factors: Floats) -> Matrix:
+    if is_sparse(X):
+        data = X.data * np.repeat(factors, np.diff(X.indptr))
+        return sparse.csr_array((data, X.indices, X.indptr), shape=X.shape)
+    return X * factors[:, None]
+
+
+def scale_columns(X: Matrix, factors: Floats) -> Matrix:
+    if is_sparse(X):
+        return sparse.csr_array((X.data * factors[X.indices], X.indices, X.indptr), shape=X.shape)
+    return X * factors
+
+
+def ratio(top: Any, bottom: Any, empty: float = 0.0) -> Floats:
+    """top / bottom, and `empty` where bottom is 0."""
+    out = np.full(np.broadcast(top, bottom).shape, empty, dtype=np.float64)
+    np.divide(top, bottom, out=out, where=np.asarray(bottom) != 0)
+    return out
+
+
+def unit_rows(X: Matrix) -> Matrix:
+    return scale_rows(X, ratio(1.0, np.sqrt(squared_norms(X))))
+
+
+def join_columns(blocks: Sequence[Matrix]) -> Matrix:
+    blocks = [block for block in blocks if block.shape[1]] or blocks[:1]
+    if len(blocks) == 1:
+        return blocks[0]
+    if any(map(is_sparse, blocks)):
+        return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
+    return np.hstack(blocks)
+
+
+def join_rows(blocks: Sequence[Matrix]) -> Matrix:
+    if len(blocks) == 1:
+        return blocks[0]
+    if any(map(is_sparse, blocks)):
+        return sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
+    return np.vstack(blocks)
+
+
+def take_columns(X: Matrix, columns: Index) -> Matrix:
+    """X[:, columns] for ascending columns, with no copy when they are all of X."""
+    if len(columns) == X.shape[1]:
+        return X
+    return X[:, columns] if is_sparse(X) else X.take(columns, axis=1)
+
+
+def take_rows(X: Matrix, rows: Index) -> Matrix:
+    """X[rows] for ascending rows, with no copy when they are all of X."""
+    return X if len(rows) == X.shape[0] else X[rows]
+
+
+def one_hot(codes: Index, width: int) -> Matrix:
+    """Sparse (n, width) with a 1 at each row's code. A negative code leaves its row empty."""
+    present = codes >= 0
+    starts = np.concatenate([[0], np.cumsum(present)])
+    return sparse.csr_array((np.ones(starts[-1]), codes[present], starts), shape=(len(codes), width))
+
+
+def row_lists(values: Floats, columns: Index, width: int) -> Matrix:
+    """Sparse (n, width) whose row i holds values[i] at columns[i]. Both are (n, k)."""
+    n, k = columns.shape
+    return sparse.csr_array((values.ravel(), columns.ravel(), np.arange(n + 1) * k), shape=(n, width))
+
+
+def first_duplicates(X: Matrix) -> Index:
+    """For each row, the index of the first row equal to it."""
+    mixer = np.random.default_rng(0).random(X.shape[1]) + 1
+    # Not BLAS, which may round equal rows differently according to their position.
+    keys = X @ mixer if is_sparse(X) else np.einsum("ij,j->i", X, mixer)
+    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+    first = first[group]
+    copies = np.flatnonzero(first != np.arange(len(first)))
+    impostors = copies[squared_norms(X[copies] - X[first[copies]]) > 0]
+    first[impostors] = impostors
+    return np.asarray(first)
+
+
+def sigmoid(logits: Floats) -> Floats:
+    return np.asarray(1.0 / (1.0 + np.exp(np.minimum(-logits, 80.0))))
+
+
+def logit(probabilities: Floats, floor: float = 1e-12) -> Floats:
+    clipped = np.clip(probabilities, floor, 1.0 - floor)
+    return np.asarray(np.log(clipped / (1.0 - clipped)))
+
+
+def squash(values: Floats) -> Floats:
+    """One increasing map into (0, 1) that leaves 0.05 to 0.95 as they are."""
+    inner = np.clip(values, 0.05, 0.95)
+    excess = values - inner
+    return np.asarray(inner + excess / (1 + np.abs(excess) / 0.05))
+
+
+def soft_threshold(values: Floats, amount: Floats | float) -> Floats:
+    """sign(z) (|z| - k)+."""
+    return np.asarray(values - np.clip(values, -amount, amount))

@@ -1,0 +1,71 @@
+"""The memory and the threads that a computation may use."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+BLOCK_BYTES = 256 * 2**20
+"""The most that one working array may hold. It is fixed, so results never depend on the machine."""
+
+CACHE_BYTES = 4 * 2**20
+"""The block size for work that passes over the same cells several times."""
+
+
+class TooLargeError(MemoryError):
+    """A job that was refused before it started, because it cannot fit."""
+
+
+def row_blocks(rows: int, bytes_per_row: float, budget: int = BLOCK_BYTES) -> Iterator[slice]:
+    """Slices that cover `rows`, each within the budget. Zero rows give one empty slice."""
+    step = max(1, int(budget // max(bytes_per_row, 1)))
+    return (slice(start, min(start + step, rows)) for start in range(0, max(rows, 1), step))
+
+
+def memory_limit() -> float:
+    """Bytes that a job may plan for: $LABELWEAVE_MEMORY_GIB, or else the machine's memory."""
+    if setting := os.environ.get("LABELWEAVE_MEMORY_GIB"):
+        try:
+            return float(setting) * 2**30
+        except ValueError:
+            raise TooLargeError(f"LABELWEAVE_MEMORY_GIB must be a number, not {setting!r}") from None
+    if os.name != "posix":
+        return 8.0 * 2**30
+    import resource
+
+    machine = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    cap = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return float(machine if cap == resource.RLIM_INFINITY else min(machine, cap))
+
+
+def require_memory(needed: float, job: str) -> None:
+    """Refuse `job` with an estimate if it needs more bytes than the limit."""
+    limit = memory_limit()
+    if needed > limit:
+        raise TooLargeError(
+            f"{job} needs about {needed / 2**30:,.1f} GiB of memory, and the limit is "
+            f"{limit / 2**30:,.1f} GiB (LABELWEAVE_MEMORY_GIB sets it)"
+        )
+
+
+def core_count() -> int:
+    """The cores this process may use. $OMP_NUM_THREADS lowers it, as it does for BLAS."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    setting = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(cores, int(setting))) if setting.isdecimal() else cores
+
+
+def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Map `work` over items, in order. It pays for large array operations that avoid BLAS."""
+    # Past a few threads, the interpreter's lock is the limit.
+    workers = min(core_count(), len(items), 4)
+    if workers < 2:
+        return [work(item) for item in items]
+    pool = ThreadPoolExecutor(workers)
+    try:
+        return list(pool.map(work, items))
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,59 @@
+"""Graph normalisation, and the equation that MLGC and LGC solve.
+
+F = alpha S F + beta F P + gamma Y,    gamma = 1 - alpha - beta
+"""
+
+import numpy as np
+
+from labelweave.core.numerics.arrays import Bools, Floats, Matrix, ratio, scale_columns, scale_rows
+from labelweave.core.numerics.conjugate import conjugate_gradients
+
+
+def degrees(W: Matrix) -> Floats:
+    return np.asarray(W.sum(axis=1))
+
+
+def normalise(W: Matrix) -> Matrix:
+    """D^-1/2 W D^-1/2. A node with no edge keeps a zero row."""
+    factors = ratio(1.0, np.sqrt(degrees(W)))
+    return scale_columns(scale_rows(W, factors), factors)
+
+
+def solve_propagation(S: Matrix, P: Floats, Y: Floats, alpha: float, beta: float, tolerance: float) -> Floats:
+    """The limit F (n, q), for symmetric S (n, n) and P (q, q) with eigenvalues in [-1, 1].
+
+    With P = V diag(l) V' and F = G V', column j is ((1 - beta l_j) I - alpha S) g_j = gamma (Y V)_j.
+    """
+    eigenvalues, V = np.linalg.eigh(P)
+    shifts, pull = 1 - beta * eigenvalues, S * -alpha
+
+    def apply(G: Floats) -> Floats:
+        image: Floats = pull @ G
+        image += G * shifts
+        return image
+
+    return np.asarray(conjugate_gradients(apply, Y @ ((1 - alpha - beta) * V), tolerance) @ V.T)
+
+
+def iterate_propagation(
+    S: Matrix, P: Floats, Y: Floats, alpha: float, beta: float, tolerance: float, max_rounds: int
+) -> Floats:
+    """The same limit by the paper's iteration, from F = Y."""
+    gamma, F = 1 - alpha - beta, Y
+    for _ in range(max_rounds):
+        previous, F = F, alpha * (S @ F) + beta * (F @ P) + gamma * Y
+        # Each round contracts by alpha + beta, so the error left is at most the last change over gamma.
+        if np.linalg.norm(F - previous) <= tolerance * gamma * np.linalg.norm(F):
+            break
+    return F
+
+
+def reachable(W: Matrix, sources: Bools) -> Bools:
+    """Whether each node has a path to one of the sources."""
+    reached, frontier = sources.copy(), np.flatnonzero(sources)
+    while len(frontier) and not reached.all():
+        touched = np.zeros(len(reached), bool)
+        touched[W[frontier].nonzero()[1]] = True
+        frontier = np.flatnonzero(touched & ~reached)
+        reached |= touched
+    return reached

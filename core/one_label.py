@@ -1,0 +1,38 @@
+"""The loop over problems, for authors who have a one-label learner."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.random import Generator
+
+from labelweave.core.fitted import Fitted
+from labelweave.core.interfaces import Learner
+from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix, take_columns
+from labelweave.core.results import Problems, Scorer
+
+
+class BinaryModel(Fitted, ABC):
+    @abstractmethod
+    def logit(self, X: Matrix) -> Floats:
+        """Log-odds (n,) for rows with the columns that it was fitted on."""
+
+
+class EachProblem(Scorer):
+    models: tuple[BinaryModel, ...]
+    columns: tuple[Index, ...]
+
+    def problem_logits(self, pool: Matrix, problem: int) -> Floats:
+        return self.models[problem].logit(take_columns(pool, self.columns[problem]))
+
+    def logits(self, pool: Matrix) -> Floats:
+        return np.column_stack([self.problem_logits(pool, problem) for problem in range(len(self.models))])
+
+
+class OneLabelLearner(Learner):
+    @abstractmethod
+    def fit_one(self, X: Matrix, y: Bools, rng: Generator) -> BinaryModel:
+        """X (n, d) is dense or CSR. y (n,) holds both values and no unknown cell."""
+
+    def fit_batch(self, problems: Problems, rng: Generator) -> Scorer:
+        models = tuple(self.fit_one(*problems.single(problem), rng) for problem in range(len(problems)))
+        return EachProblem(models, tuple(np.flatnonzero(own) for own in problems.allowed.T))

@@ -1,0 +1,77 @@
+"""A recipe: the parts of one pipeline, and how to evaluate it."""
+
+import os
+from importlib.resources.abc import Traversable
+from pathlib import Path
+from typing import Annotated, Literal
+
+from labelweave.core.errors import LabelweaveError, SettingConflict, SettingError, in_file, nearest_name
+from labelweave.core.interfaces import Encoder, Method, Metric, Preprocessor, Splitter, Thresholder
+from labelweave.core.registry import catalogue
+from labelweave.core.settings import Param, Settings, build, default
+from labelweave.core.yaml_text import read_yaml
+
+DEFAULT_METRICS = ("hamming_loss", "ranking_loss", "one_error", "coverage", "average_precision")
+
+
+class Encoders(Settings):
+    """The encoder for each role of column."""
+
+    category: Annotated[Encoder, Param("for categories")] = default("one_hot")
+    date: Annotated[Encoder, Param("for dates")] = default("calendar")
+    text: Annotated[Encoder, Param("for free text")] = default("tfidf")
+
+    def check(self) -> None:
+        for role, encoder in self.get_params().items():
+            if role not in encoder.roles:
+                raise SettingError(f"this encoder is for {' or '.join(encoder.roles)} columns", role)
+
+
+class Protocol(Settings):
+    """How a recipe is evaluated: its `evaluate` block, and the same keys in a study."""
+
+    folds: Annotated[int, Param("cross-validation folds", ge=2, le=100_000)] = 10
+    repeats: Annotated[int, Param("repeats, each with fresh folds and seeds", ge=1, le=1000)] = 1
+    splitter: Annotated[Splitter, Param("deals the labelled rows into folds")] = default("shuffled")
+    split: Annotated[Literal["folds", "given"], Param("`given` uses the data's own test rows")] = "folds"
+    folds_file: Annotated[str | None, Param("a file with each row's test fold, one on each line")] = None
+    labelled: Annotated[float, Param("share of the training rows that keep their labels", gt=0, le=1)] = 1.0
+    noise: Annotated[float, Param("noise added to training numbers, in standard deviations", ge=0)] = 0.0
+    transductive: Annotated[bool, Param("also fit on the test rows, without their labels")] = False
+    metrics: Annotated[tuple[Metric, ...], Param("what to measure")] = default(DEFAULT_METRICS)
+
+    def check(self) -> None:
+        if not self.metrics:
+            raise SettingError("name at least one metric", "metrics")
+        if self.split == "given" and self.folds_file:
+            raise SettingConflict("a given split cannot also use a folds file")
+
+
+class Recipe(Settings):
+    """The top level of a recipe file."""
+
+    encode: Annotated[Encoders, Param("encoders for columns that are not numbers")] = default({})
+    preprocess: Annotated[tuple[Preprocessor, ...], Param("scaling steps, in order")] = default("min_max")
+    method: Annotated[Method, Param("what is learned")]
+    thresholder: Annotated[Thresholder | None, Param("null keeps the method's own decisions")] = None
+    evaluate: Annotated[Protocol, Param("how the `recipe` command evaluates it")] = default({})
+
+
+def locate(kind: str, name: str | os.PathLike[str], folder: Path = Path()) -> Traversable:
+    """A recipe's or study's file: a path from `folder`, or else a registered name, with or without .yaml."""
+    if os.path.isfile(folder / name):
+        return folder / name
+    stem, bundled = os.fspath(name).removesuffix(".yaml"), catalogue().names(kind)
+    if stem not in bundled:
+        raise LabelweaveError(
+            f"{name}: no such file, and no {kind} has that name. {nearest_name(stem, bundled)}"
+        )
+    file: Traversable = catalogue().find(kind, stem).load()
+    return file
+
+
+def read_recipe(name: str | os.PathLike[str], folder: Path = Path()) -> Recipe:
+    file = locate("recipe", name, folder)
+    with in_file(str(file)):
+        recipe: Recipe = build(Recipe, read_yaml(file))
+    return recipe

@@ -1,0 +1,149 @@
+"""The interfaces of fitted objects: what each kind of part returns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from labelweave.core.fitted import Fitted
+from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix, join_columns, take_columns
+from labelweave.core.samples import NeighbourIndex, Samples
+
+Influence = tuple[Index, Floats]
+"""Training rows (k,), as `Samples.origin` numbers them, and their weight for each label (k, q)."""
+
+
+class ColumnCoder(Fitted, ABC):
+    @abstractmethod
+    def encode(self, values: Any) -> Matrix:
+        """Columns (n, p) for an array of texts, or of days since 1970 for dates."""
+
+    @abstractmethod
+    def column_names(self) -> list[str]:
+        """A word for each column. An empty one keeps that column out of explanations."""
+
+
+class Scaling(Fitted, ABC):
+    @abstractmethod
+    def apply(self, X: Matrix) -> Matrix:
+        """A new matrix of X's shape, sparse if X is."""
+
+
+class FeatureMap(Fitted, ABC):
+    """A pool of columns, and which of them each label may use."""
+
+    @abstractmethod
+    def columns_of(self, label: int) -> Index:
+        """The label's columns of the pool, ascending."""
+
+    @abstractmethod
+    def transform(self, X: Matrix, columns: Index) -> Matrix:
+        """Those columns of the pool for new rows, shape (n, len(columns))."""
+
+    def transform_training(self, samples: Samples, columns: Index) -> Matrix:
+        """The same for the rows it was fitted on. Override it where a row must not see its own labels."""
+        return self.transform(samples.X, columns)
+
+    def anchors(self) -> Index | None:
+        """The training row that each column measures closeness to, where there is one."""
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class Centres:
+    """Points (p, d), and each label's rows of them. `rows` says which samples they are, if they are."""
+
+    points: Matrix
+    of_label: list[Index]
+    rows: Index | None = None
+    remarks: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Problems:
+    """m binary problems over one pool (n, p). Each has at least one known positive and one negative.
+
+    `targets` and `known` are (n, m). `allowed` (p, m) marks the columns that each problem may use.
+    """
+
+    pool: Matrix
+    targets: Bools
+    known: Bools
+    allowed: Bools
+
+    def __len__(self) -> int:
+        return int(self.targets.shape[1])
+
+    def single(self, problem: int) -> tuple[Matrix, Bools]:
+        """One problem's own columns and its targets, over the rows where it is known."""
+        rows = np.flatnonzero(self.known[:, problem])
+        X = take_columns(self.pool, np.flatnonzero(self.allowed[:, problem]))
+        return X if len(rows) == X.shape[0] else X[rows], self.targets[rows, problem]
+
+
+Conditional = Callable[[int, Index, Floats], Floats]
+"""(problem, links (k,), their values (k, n, s)) -> logits (n, s)."""
+
+
+class Scorer(Fitted, ABC):
+    @abstractmethod
+    def logits(self, pool: Matrix) -> Floats:
+        """Log-odds (n, m) for rows of the pool."""
+
+    def problem_logits(self, pool: Matrix, problem: int) -> Floats:
+        """One column of `logits`. Override it where that saves work."""
+        return self.logits(pool)[:, problem]
+
+    def given(self, features: Matrix, link_count: int) -> Conditional:
+        """For chains: fix the pool's first columns, and try s settings of its last `link_count` for each row."""
+
+        def conditional(problem: int, links: Index, values: Floats) -> Floats:
+            _, n, s = values.shape
+            logits, tail = np.empty((n, s)), np.zeros((n, link_count))
+            for setting in range(s):
+                tail[:, links] = values[:, :, setting].T
+                logits[:, setting] = self.problem_logits(join_columns([features, tail]), problem)
+            return logits
+
+        return conditional
+
+
+class Predictor(Fitted, ABC):
+    @abstractmethod
+    def score(self, X: Matrix) -> Floats:
+        """Scores (n, q) in [0, 1] that rank labels. A row's scores do not depend on the other rows."""
+
+    def decide(self, X: Matrix) -> tuple[Floats, Floats]:
+        """The scores, and margins that are above 0 where a label is on."""
+        scores = self.score(X)
+        return scores, scores - 0.5
+
+    def summary(self, names: tuple[str, ...]) -> dict[str, Any]:
+        """What was learned, as plain data for `explain`."""
+        return {}
+
+    def influence(self, row: Matrix) -> Influence | None:
+        """The training rows behind one row's scores, for a model that has such rows."""
+        return None
+
+
+class Rule(Fitted, ABC):
+    @abstractmethod
+    def margins(self, scores: Floats) -> Floats:
+        """Above 0 where a label is on, shape (n, q)."""
+
+    def summary(self, names: tuple[str, ...]) -> dict[str, Any]:
+        return {}
+
+
+class Linker(Fitted, ABC):
+    """Joins new rows to a sample graph."""
+
+    index: NeighbourIndex
+    edges_per_row: int
+
+    @abstractmethod
+    def affinities(self, X: Matrix) -> tuple[Index, Floats, Bools]:
+        """Each new row's nodes and edge weights (n, k), nearest first, and whether it equals the first (n,)."""

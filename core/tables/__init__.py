@@ -1,0 +1,1 @@
+"""From a file's columns to a matrix: tables, column roles, label columns and encoding."""

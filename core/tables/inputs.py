@@ -1,0 +1,136 @@
+"""Arrays and data frames from Python callers, as tables and labels. The inputs are never changed."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from labelweave.core.errors import DataError, listed
+from labelweave.core.labels import Labels
+from labelweave.core.tables.label_columns import labels_from_numbers, read_labels
+from labelweave.core.tables.roles import has_id_name
+from labelweave.core.tables.table import Table, check_names, name_key, text_column
+from labelweave.core.tables.tags import read_tags
+
+
+def is_frame(data: Any) -> bool:
+    return hasattr(data, "columns") and hasattr(data, "dtypes")
+
+
+def table_from_columns(columns: list[tuple[str, Any]], source: str) -> Table:
+    """From typed columns. Whole numbers under an id's name stay text, so that long ones keep every digit."""
+    names = [name for name, _ in columns]
+    check_names(names, source)
+    numbers, cells = {}, {}
+    for name, values in columns:
+        kind = getattr(getattr(values, "dtype", None), "kind", "O")
+        array = np.asarray(values) if kind in "biuf" else None
+        if array is None or array.dtype == object or (has_id_name(name) and kind in "iu"):
+            cells[name] = text_column(values)
+        else:
+            numbers[name] = array
+    rows = len(columns[0][1]) if columns else 0
+    block = np.array(list(numbers.values()), float).reshape(len(numbers), rows).T
+    return Table(np.ascontiguousarray(block), tuple(numbers), cells, tuple(names), source)
+
+
+def as_table(X: Any, source: str = "X") -> Table:
+    if isinstance(X, Table):
+        return X
+    if is_frame(X):
+        table = table_from_columns([(str(name), values) for name, values in X.items()], source)
+        categories = {str(name): "category" for name, dtype in X.dtypes.items() if str(dtype) == "category"}
+        return replace(table, roles=categories)
+    array = X if sparse.issparse(X) else _array(X, source)
+    if array.dtype.kind == "c":
+        raise DataError(f"{source}: Complex data not supported")
+    if array.ndim == 1 and len(array) and all(isinstance(value, str) for value in array[:10]):
+        return replace(table_from_columns([("text", array)], source), roles={"text": "text"})
+    if array.ndim != 2:
+        raise DataError(
+            f"{source} must have rows and columns, but its shape is {array.shape}. "
+            "Reshape your data: one row is X.reshape(1, -1)"
+        )
+    if sparse.issparse(array):
+        matrix = sparse.csr_array(array, dtype=float)
+        if not matrix.has_canonical_format:
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
+        return Table(matrix, source=source)
+    try:
+        return Table(np.ascontiguousarray(array, dtype=float), source=source)
+    except ValueError as error:
+        raise DataError(f"{source}: {error}. Pass text or categories in a data frame") from None
+
+
+def _array(values: Any, source: str) -> Any:
+    # NumPy would pad every text to the length of the longest.
+    texts = isinstance(values, list | tuple) and len(values) > 0 and isinstance(values[0], str)
+    try:
+        return np.asarray(values, dtype=object if texts else None)
+    except ValueError:
+        raise DataError(f"{source}: its rows have different lengths") from None
+
+
+def as_labels(Y: Any) -> tuple[Labels, tuple[Any, ...] | None, bool]:
+    """The labels; the two values of a single label, if they are not 0 and 1; and whether Y was flat."""
+    if Y is None:
+        raise DataError("fitting requires y to be passed, but the target y is None")
+    if isinstance(Y, Labels):
+        return Y, None, False
+    if is_frame(Y):
+        table = as_table(Y, "Y")
+        return read_labels(table, table.names, blank_is_none=False), None, False
+    if sparse.issparse(Y):
+        return labels_from_numbers(Y, None, "Y"), None, False
+    if _holds_tags(Y):
+        return (
+            read_tags(table_from_columns([("tags", list(Y))], "Y"), "tags", blank_is_none=False),
+            None,
+            False,
+        )
+    array = _array(Y, "Y")
+    if array.ndim not in (1, 2) or array.dtype.kind == "c" or 0 in array.shape[1:]:
+        raise DataError(f"Y must be real, with shape (rows, labels) or (rows,); its shape is {array.shape}")
+    flat, classes = array.ndim == 1, None
+    if flat or array.shape[1] == 1:
+        array, classes = _two_values(array.ravel(), keep_values=flat)
+    if array.dtype.kind not in "biuf":
+        try:
+            array = array.astype(float)
+        except (ValueError, TypeError):
+            raise DataError("Unknown label type: Y must hold 0/1, booleans or +1/-1") from None
+    return labels_from_numbers(array, None, "Y"), classes, flat
+
+
+def _holds_tags(Y: Any) -> bool:
+    """Whether Y is one list of tag names for each row, or a series named as a tags column."""
+    if name_key(str(getattr(Y, "name", ""))) in ("tags", "labels") and getattr(Y.dtype, "kind", "O") == "O":
+        return True
+    if not isinstance(Y, list | tuple) and (getattr(Y, "ndim", 0) != 1 or Y.dtype != object):
+        return False
+    first = next((row for row in Y if isinstance(row, list | tuple | set | np.ndarray) and len(row)), None)
+    return first is not None and isinstance(next(iter(first)), str)
+
+
+def _two_values(y: Any, keep_values: bool) -> tuple[Any, tuple[Any, ...] | None]:
+    known = (text_column(y) != "") if y.dtype == object else y == y
+    try:
+        values = tuple(sorted(set(y[known].tolist())))
+    except TypeError:
+        raise DataError("Unknown label type: Y mixes text and numbers") from None
+    if any(isinstance(value, float) and not value.is_integer() for value in values):
+        raise DataError(f"Unknown label type: Y is continuous or infinite, with values {listed(values, 4)}")
+    if len(values) > 2:
+        raise DataError(
+            f"Only binary classification is supported. The target Y has {len(values)} values: {listed(values)}"
+        )
+    binary = set(values) <= {0, 1} or set(values) <= {-1, 1}
+    if len(values) < 2 and not binary:
+        raise DataError(
+            f"Y has only one class, {listed(values)}, so it is not clear whether that is on or off"
+        )
+    column = np.full((len(y), 1), np.nan)
+    column[known, 0] = y[known] == (1 if binary else values[1])
+    return column, values if len(values) == 2 and (keep_values or not binary) else None

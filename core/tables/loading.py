@@ -1,0 +1,180 @@
+"""From a path, a name or a data frame to a data set."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from labelweave.core.errors import DataError, PluginError, listed, nearest_name
+from labelweave.core.files import Source
+from labelweave.core.interfaces import DataSource, Reader
+from labelweave.core.labels import Labels
+from labelweave.core.registry import catalogue
+from labelweave.core.settings import build
+from labelweave.core.tables.encoding import Schema, has_gaps
+from labelweave.core.tables.inputs import as_table, is_frame
+from labelweave.core.tables.label_columns import LabelSpec, label_columns, read_labels
+from labelweave.core.tables.roles import settle
+from labelweave.core.tables.spelling import CONVENTIONS
+from labelweave.core.tables.table import Table, stack_labels, stack_tables
+
+TEST_ROWS = "test rows"
+"""A reader whose file holds a split ends the `source` of its test table with these words."""
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A settled table and its labels. Rows from `test_from` on are the data's own test rows."""
+
+    table: Table
+    found_labels: Labels | None
+    name: str
+    label_columns: tuple[str, ...] = ()
+    blank_is_none: bool = False
+    test_from: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.found_labels is not None and len(self.table) != len(self.found_labels):
+            raise DataError(f"X has {len(self.table):,} rows, but Y has {len(self.found_labels):,}")
+
+    @property
+    def labels(self) -> Labels:
+        if self.found_labels is None:
+            raise DataError(
+                f"{self.name}: say which columns are labels, with --labels. "
+                f"The columns are {listed(self.table.names, 12)}"
+            )
+        return self.found_labels
+
+    @property
+    def X(self) -> Any:
+        """A NumPy or SciPy matrix if every column is a number, and otherwise the table."""
+        return self.table if self.table.cells else self.table.numbers
+
+    @property
+    def Y(self) -> Any:
+        """(n, q) of 0 and 1; floats with NaN for unknown, if any cell is unknown."""
+        labels = self.labels
+        return (
+            labels.positive.astype(int)
+            if labels.known.all()
+            else np.where(labels.known, labels.positive, np.nan)
+        )
+
+    @property
+    def label_names(self) -> list[str]:
+        return list(self.labels.names)
+
+    @property
+    def feature_count(self) -> int:
+        return self.table.shape[1] - len(self.table.with_role("id") + self.table.with_role("ignore"))
+
+
+def read_tables(source: Source) -> Iterator[Table]:
+    """A file's tables, from the reader that claims it."""
+    suffixes: list[str] = []
+    # Later plugins go first, so that a package can take over a format.
+    for name in reversed(catalogue().names("reader")):
+        reader = None
+        with suppress(PluginError):  # A broken reader must not block other formats.
+            reader = build(Reader, name)
+        if reader and reader.claims(source):
+            tables: Iterator[Table] = reader.read_tables(source)
+            return tables
+        suffixes += reader.suffixes if reader else []
+    raise source.error(
+        f"no reader knows this kind of file. The known endings are {', '.join(sorted(set(suffixes)))}"
+    )
+
+
+def open_data(data: Any, encoding: str = "utf-8", sheet: str | None = None) -> Iterator[tuple[bool, Table]]:
+    """The raw tables of a path, a data set's name or a data frame, and whether each holds test rows."""
+    parts: Any
+    if isinstance(data, Table) or is_frame(data):
+        parts = [as_table(data, "the data frame")]
+    elif not isinstance(data, str | os.PathLike):
+        raise DataError(f"data must be a path, a name or a data frame, not {type(data).__name__}")
+    elif os.path.isfile(data):
+        parts = [Source(Path(data), encoding, sheet)]
+    elif (name := os.fspath(data).lower()) in catalogue().names("dataset"):
+        parts = build(DataSource, name).provide()
+    elif os.path.exists(data):
+        raise DataError(f"{data}: this is not a regular file")
+    else:
+        hint = "" if Path(data).suffix else " " + nearest_name(name, catalogue().names("dataset"))
+        raise DataError(f"{data}: no such file, and no data set has that name.{hint}")
+    for number, part in enumerate(parts):
+        for table in read_tables(part) if isinstance(part, Source) else [part]:
+            yield number > 0 or table.source.endswith(TEST_ROWS), table
+
+
+def conventions_of(decimal: str | None, dates: str | None) -> dict[str, str | None]:
+    chosen = {"number": decimal, "date": dates}
+    for role, value in chosen.items():
+        if value not in (None, *CONVENTIONS[role]):
+            raise DataError(
+                f"the spelling of a {role} must be one of {listed(CONVENTIONS[role])}, not {value!r}"
+            )
+    return chosen
+
+
+def split_labels(
+    table: Table, spec: LabelSpec, blank_is_none: bool
+) -> tuple[Table, Labels | None, list[str]]:
+    if spec is None and table.labels is not None:
+        return replace(table, labels=None), table.labels, []
+    columns = label_columns(table, spec)
+    return table.without(columns), read_labels(table, columns, blank_is_none) if columns else None, columns
+
+
+def load_data(
+    data: Any,
+    labels: LabelSpec = None,
+    *,
+    test: Any = None,
+    roles: Mapping[str, str] | None = None,
+    blank: str = "unknown",
+    encoding: str = "utf-8",
+    decimal: str | None = None,
+    dates: str | None = None,
+    sheet: str | None = None,
+) -> Dataset:
+    """Read a file, a public data set or a data frame. The options are those of the command line."""
+    if blank not in ("unknown", "none"):
+        raise DataError(f"blank must be 'unknown' or 'none', not {blank!r}")
+    conventions, name = (
+        conventions_of(decimal, dates),
+        str(data) if isinstance(data, str | os.PathLike) else "data",
+    )
+    opened = list(open_data(data, encoding, sheet))
+    train_tables = [table for is_test, table in opened if not is_test or test is not None]
+    test_tables = [table for is_test, table in opened if is_test]
+    if test is not None:
+        test_tables = [table for _, table in open_data(test, encoding, sheet)]
+    if not sum(map(len, train_tables)):
+        raise DataError(f"{name}: it has no rows of data")
+    table, found, columns = split_labels(stack_tables(train_tables), labels, blank == "none")
+    del opened, train_tables
+    table = settle(table, roles or {}, conventions)
+    has_gaps(table)
+    dataset = Dataset(table, found, name, tuple(columns), blank == "none")
+    return _with_test_rows(dataset, stack_tables(test_tables), conventions) if test_tables else dataset
+
+
+def _with_test_rows(train: Dataset, raw: Table, conventions: Mapping[str, str | None]) -> Dataset:
+    spec = train.label_columns or None
+    table, labels, _ = split_labels(raw, spec, train.blank_is_none)
+    if labels is None or train.found_labels is None:
+        found = None
+    else:
+        found = stack_labels([train.labels, labels])
+    if table.first_index is None:
+        table = Schema.of(train.table).conform(table, conventions)
+    has_gaps(table)
+    blanks = {name: np.full(len(table), "", object) for name in train.table.cells if name not in table.cells}
+    both = stack_tables([train.table, replace(table, cells={**table.cells, **blanks})])
+    return replace(train, table=both, found_labels=found, test_from=len(train.table))

@@ -1,0 +1,142 @@
+"""Text as sparse TF-IDF of words, word pairs and pieces of words."""
+
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain, repeat
+from typing import Annotated, Any
+
+import numpy as np
+from scipy import sparse
+
+from labelweave.core import UNSPACED, ColumnCoder, Encoder, Floats, Index, Matrix, Param
+from labelweave.core.numerics.arrays import join_columns, scale_columns, unit_rows
+
+_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+# A word; one character of a script without spaces; or one emoji or expressive mark. \0 parts the rows.
+_TOKEN = re.compile(
+    rf"(?:[^\W{UNSPACED}]+|[{_MARKS}]+|(?<=\w)'(?=\w))+|[{UNSPACED}!?\u2600-\u27bf\U0001f300-\U0001faff\0]"
+)
+_LONGEST_WORD = 30
+
+
+def tokenise(texts: Any) -> tuple[list[str], Index, Index]:
+    """The distinct words; and for each token in turn, its word and its row."""
+    joined = "\0".join(text.replace("\0", " ") for text in texts)
+    tokens = _TOKEN.findall(unicodedata.normalize("NFKC", joined).casefold().replace("’", "'"))
+    codes = {word: code for code, word in enumerate(dict.fromkeys(chain("\0", tokens)), -1)}
+    sequence = np.fromiter(map(codes.__getitem__, tokens), np.intp, len(tokens))
+    breaks = sequence < 0
+    return list(codes)[1:], sequence[~breaks], np.cumsum(breaks)[~breaks]
+
+
+def _pieces(word: str, sizes: tuple[int, ...]) -> list[str]:
+    padded = f" {word[:_LONGEST_WORD]} " if len(word) > 1 else ""
+    return [padded[start : start + size] for size in sizes for start in range(len(padded) - size + 1)]
+
+
+def _counts(rows: Index, columns: Index, shape: tuple[int, int]) -> Matrix:
+    """How often each (row, column) occurs, leaving out negative columns."""
+    kept = columns >= 0
+    places = rows[kept].astype(np.int32), columns[kept].astype(np.int32)
+    return sparse.csr_array((np.ones(len(places[0])), places), shape=shape)
+
+
+def _pair_keys(words: Index, rows: Index, vocabulary_size: int) -> tuple[Index, Index]:
+    adjacent = (rows[:-1] == rows[1:]) & (words[:-1] >= 0) & (words[1:] >= 0)
+    return rows[1:][adjacent], (words[:-1].astype(np.int64) * vocabulary_size + words[1:])[adjacent]
+
+
+class Vocabulary(ColumnCoder):
+    """Columns: the words, the pairs (each a key into words by words), and then the pieces."""
+
+    words: tuple[str, ...]
+    pairs: Index
+    pieces: tuple[str, ...]
+    piece_sizes: tuple[int, ...]
+    idf: Floats
+
+    @cached_property
+    def _places(self) -> tuple[dict[str, int], dict[str, int]]:
+        return dict(zip(self.words, range(len(self.words)))), dict(zip(self.pieces, range(len(self.pieces))))
+
+    def count(self, texts: Any) -> list[Matrix]:
+        """Counts of words and pairs, and counts of pieces."""
+        (word_places, piece_places), n = self._places, len(texts)
+        distinct, sequence, rows = tokenise(texts)
+        words = np.fromiter(map(word_places.get, distinct, repeat(-1)), np.intp, len(distinct))[sequence]
+        pair_rows, keys = _pair_keys(words, rows, len(self.words))
+        found = self.pairs.searchsorted(keys)
+        pairs = np.where(np.append(self.pairs, -1)[found] == keys, len(self.words) + found, -1)
+        terms = _counts(
+            np.append(rows, pair_rows), np.append(words, pairs), (n, len(self.words) + len(self.pairs))
+        )
+        # Each distinct word is cut up once, and a product then adds up each row's words.
+        cut = [_pieces(word, self.piece_sizes) for word in distinct]
+        columns = np.fromiter(map(piece_places.get, chain.from_iterable(cut), repeat(-1)), np.intp)
+        owners = np.repeat(np.arange(len(cut)), np.fromiter(map(len, cut), np.intp, len(cut)))
+        pieces = _counts(rows, sequence, (n, len(cut))) @ _counts(
+            owners, columns, (len(cut), len(self.pieces))
+        )
+        pieces.sort_indices()
+        return [terms, pieces]
+
+    def encode(self, values: Any) -> Matrix:
+        blocks = self.count(values)
+        for block in blocks:
+            block.data = 1 + np.log(block.data)
+        weights = np.split(self.idf, [blocks[0].shape[1]])
+        joined = join_columns([unit_rows(scale_columns(block, idf)) for block, idf in zip(blocks, weights)])
+        joined.data /= np.sqrt(2 if self.pieces else 1)
+        return joined
+
+    def column_names(self) -> list[str]:
+        firsts, seconds = np.divmod(self.pairs, max(len(self.words), 1))
+        pairs = [f"{self.words[first]} {self.words[second]}" for first, second in zip(firsts, seconds)]
+        return [*self.words, *pairs, *[""] * len(self.pieces)]
+
+
+class Tfidf(Encoder):
+    """Log counts times inverse document frequency, at unit length. Chinese is read by characters and their pairs."""
+
+    roles = ("text",)
+    pairs: Annotated[bool, Param("also count pairs of adjacent words")] = True
+    pieces: Annotated[
+        tuple[int, ...], Param("lengths of the pieces of words that are counted", ge=1, le=10)
+    ] = (3, 4)
+    min_rows: Annotated[int, Param("rows that a term must occur in; 1 under 200 rows", ge=1)] = 2
+    max_terms: Annotated[int, Param("the most words, and as many pairs and pieces", ge=1)] = 100_000
+
+    def fit_column(self, values: Any) -> ColumnCoder:
+        n, least = len(values), self.min_rows if len(values) >= 200 else 1
+
+        def frequent(frequencies: Index) -> Index:
+            top = np.argsort(-frequencies, kind="stable")[: self.max_terms]
+            return np.sort(top[frequencies[top] >= least])
+
+        distinct, sequence, rows = tokenise(values)
+        word_rows = np.bincount(_counts(rows, sequence, (n, len(distinct))).indices, minlength=len(distinct))
+        kept = frequent(word_rows)
+        place = np.full(len(distinct), -1)
+        place[kept] = np.arange(len(kept))
+        pair_rows, keys = _pair_keys(place[sequence], rows, len(kept))
+        pairs, codes = np.unique(keys, return_inverse=True)
+        pair_counts = np.bincount(_counts(pair_rows, codes, (n, len(pairs))).indices, minlength=len(pairs))
+        piece_counts: Counter[str] = Counter()
+        for word, count in zip(distinct, word_rows.tolist()):
+            for piece in _pieces(word, self.pieces):
+                piece_counts[piece] += count
+        pieces = list(piece_counts)
+        draft = Vocabulary(
+            tuple(distinct[code] for code in kept),
+            pairs[frequent(pair_counts * self.pairs)],
+            tuple(pieces[code] for code in frequent(np.array(list(piece_counts.values()), np.intp))),
+            self.pieces,
+            np.empty(0),
+        )
+        frequencies = np.concatenate(
+            [np.bincount(b.indices, minlength=b.shape[1]) for b in draft.count(values)]
+        )
+        return replace(draft, idf=1 + np.log((1 + n) / (1 + frequencies)))

@@ -1,0 +1,81 @@
+"""Features that count the labels of a row's nearest training rows."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from numpy.random import Generator
+
+from labelweave.core import (
+    Bools,
+    FeatureMap,
+    Featurizer,
+    Floats,
+    Index,
+    Labels,
+    Matrix,
+    NeighbourIndex,
+    Param,
+    Samples,
+)
+from labelweave.core.numerics.arrays import dense, is_sparse, one_hot, ratio, row_lists
+
+_BINS = 10
+
+
+class CountMap(FeatureMap):
+    index: NeighbourIndex
+    k: int
+    positive: Bools
+    known: Bools
+    shared: bool
+    coupling: Floats | None
+
+    def columns_of(self, label: int) -> Index:
+        return np.arange(self.positive.shape[1]) if self.shared else np.array([label])
+
+    def _counts(self, neighbours: Index) -> Floats:
+        """C_j(x). Where some neighbours' cells are unknown, the known ones speak for all k."""
+        rows, local = np.unique(neighbours, return_inverse=True)
+        lists = row_lists(np.ones(neighbours.shape), local.reshape(neighbours.shape), len(rows))
+        counts = neighbours.shape[1] * ratio(lists @ self.positive[rows], lists @ self.known[rows])
+        return np.round(counts if self.coupling is None else counts @ self.coupling)
+
+    def transform(self, X: Matrix, columns: Index) -> Matrix:
+        return self._counts(self.index.search(X, self.k)[0])[:, columns]
+
+    def transform_training(self, samples: Samples, columns: Index) -> Matrix:
+        return self._counts(samples.neighbours(self.k)[0])[:, columns]
+
+
+class NeighbourCounts(Featurizer):
+    """How many of the k nearest training rows carry each label. A row is never its own neighbour."""
+
+    k: Annotated[int, Param("neighbours", ge=1, le=1000)] = 10
+    columns: Annotated[
+        Literal["own", "all", "coupled"],
+        Param("a label sees its own count, all counts, or its count mixed with similar labels'"),
+    ] = "own"
+
+    def fit_features(self, train: Samples, labels: Labels, rng: Generator) -> FeatureMap:
+        coupling = label_coupling(train.X, labels.positive) if self.columns == "coupled" else None
+        k = min(self.k, len(train) - 1)
+        return CountMap(train.index, k, labels.positive, labels.known, self.columns == "all", coupling)
+
+
+def label_coupling(X: Matrix, positive: Bools) -> Floats:
+    """CML-kNN's similarity of labels by the feature values that their rows share, shape (q, q).
+
+    Values are ten equal-frequency bins; in sparse data, they are zero and not zero.
+    """
+    carriers = positive.astype(float)
+    sizes = carriers.sum(axis=0)
+    if is_sparse(X):
+        present = dense((X != 0).T @ carriers)
+        F = np.vstack([present, sizes - present])
+    else:
+        edges = np.quantile(X, np.arange(1, _BINS) / _BINS, axis=0)
+        F = np.vstack([one_hot(cuts.searchsorted(x), _BINS).T @ carriers for x, cuts in zip(X.T, edges.T)])
+    overlap = np.array([np.minimum(F[:, [j]], F).sum(axis=0) for j in range(len(sizes))])
+    products = np.outer(sizes, sizes)
+    coupling = products / (sizes[:, None] + sizes + products) * overlap / np.maximum.outer(sizes, sizes)
+    return np.asarray(coupling / np.sqrt(np.outer(coupling.diagonal(), coupling.diagonal())))

@@ -1,0 +1,86 @@
+"""Linear scorers, and the two learners that fit all problems in one batch."""
+
+from typing import Annotated
+
+import numpy as np
+from numpy.random import Generator
+
+from labelweave.core import Conditional, Floats, Index, Learner, Matrix, Param, Problems, Scorer
+from labelweave.core.numerics.arrays import is_sparse, take_columns
+from labelweave.core.numerics.budget import in_threads
+from labelweave.core.numerics.linear_models import fit_linear
+
+
+class LinearScorer(Scorer):
+    weights: Floats
+    biases: Floats
+    converged: bool = True
+
+    def logits(self, pool: Matrix) -> Floats:
+        return np.asarray(pool @ self.weights + self.biases)
+
+    def given(self, features: Matrix, link_count: int) -> Conditional:
+        width = features.shape[1]
+        base, link_weights = (features @ self.weights[:width] + self.biases).T, self.weights[width:].T
+
+        def conditional(problem: int, links: Index, values: Floats) -> Floats:
+            k, n, s = values.shape
+            pushes = link_weights[problem].take(links) @ values.reshape(k, n * s)
+            return np.asarray(pushes.reshape(n, s) + base[problem, :, None])
+
+        return conditional
+
+    def remarks(self) -> list[str]:
+        return (
+            []
+            if self.converged
+            else ["The SVM reached its step limit for some labels. Are the features scaled?"]
+        )
+
+
+def _fit(problems: Problems, targets: Floats, c: float, logistic: bool, tolerance: float) -> LinearScorer:
+    weights, biases = np.zeros(problems.allowed.shape), np.zeros(len(problems))
+
+    def solve(group: Index) -> None:
+        columns = np.flatnonzero(problems.allowed[:, group].any(axis=1))
+        allowed = problems.allowed[np.ix_(columns, group)]
+        weights[np.ix_(columns, group)], biases[group] = fit_linear(
+            take_columns(problems.pool, columns),
+            targets.take(group, axis=1),
+            problems.known.take(group, axis=1),
+            None if allowed.all() else allowed,
+            c,
+            logistic,
+            tolerance,
+        )
+
+    everyone = np.arange(len(problems))
+    if problems.allowed.mean() < 0.25:  # With few columns in common, a batch would multiply mostly zeros.
+        for problem in everyone:
+            solve(np.array([problem]))
+    elif is_sparse(problems.pool):  # Sparse products use one core each.
+        in_threads(solve, np.array_split(everyone, -(-len(problems) // 16)))
+    else:
+        solve(everyone)
+    return LinearScorer(weights, biases)
+
+
+class Logistic(Learner):
+    """Logistic regression with an L2 penalty and a free bias."""
+
+    c: Annotated[float, Param("weight of the loss against the penalty", gt=0)] = 1.0
+    tolerance: Annotated[float, Param("relative size of the gradient at which to stop", gt=0, lt=1)] = 1e-3
+
+    def fit_batch(self, problems: Problems, rng: Generator) -> Scorer:
+        return _fit(problems, problems.targets.astype(float), self.c, True, self.tolerance)
+
+
+class Ridge(Learner):
+    """Least squares on +1/-1 targets with an L2 penalty. A label is on above 0."""
+
+    penalty: Annotated[float, Param("weight of the squared coefficients", gt=0)] = 1.0
+    tolerance: Annotated[float, Param("relative size of the gradient at which to stop", gt=0, lt=1)] = 1e-4
+
+    def fit_batch(self, problems: Problems, rng: Generator) -> Scorer:
+        # Near 0, a fit f to +1/-1 estimates the log-odds as 2f.
+        return _fit(problems, np.where(problems.targets, 2.0, -2.0), 1 / self.penalty, False, self.tolerance)

@@ -1,0 +1,109 @@
+"""Metrics of the on and off decisions, over the known cells."""
+
+from abc import abstractmethod
+from typing import Annotated, Literal
+
+import numpy as np
+
+from labelweave.core import Bools, Floats, Index, Labels, Metric, Param
+from labelweave.core.numerics.arrays import ratio
+
+Average = Literal["micro", "macro", "sample"]
+
+
+class HammingLoss(Metric):
+    """The share of cells that are wrong."""
+
+    greater_is_better = False
+
+    def measure(self, truth: Labels, scores: Floats, predicted: Bools) -> float:
+        wrong = (predicted != truth.positive) & truth.known
+        return float(ratio(np.count_nonzero(wrong), np.count_nonzero(truth.known), np.nan))
+
+
+class ExactMatch(Metric):
+    """The share of rows with no wrong cell."""
+
+    greater_is_better = True
+
+    def measure(self, truth: Labels, scores: Floats, predicted: Bools) -> float:
+        wrong_rows = ((predicted != truth.positive) & truth.known).any(axis=1).sum()
+        return 1 - float(ratio(wrong_rows, len(truth.labelled_rows), np.nan))
+
+
+class _Overlap(Metric):
+    """A ratio of counts, pooled over all cells (micro), or averaged over labels (macro) or rows (sample)."""
+
+    greater_is_better = True
+    when_empty: Annotated[float, Param("the value of 0 / 0, as scikit-learn's zero_division", ge=0, le=1)] = (
+        0.0
+    )
+
+    @abstractmethod
+    def fraction(self, hits: Index, predicted: Index, true: Index) -> tuple[Index, Index]: ...
+
+    @abstractmethod
+    def averaging(self) -> Average: ...
+
+    def measure(self, truth: Labels, scores: Floats, predicted: Bools) -> float:
+        axis = {"micro": None, "macro": 0, "sample": 1}[self.averaging()]
+        cells = predicted & truth.positive, predicted & truth.known, truth.positive
+        values = ratio(*self.fraction(*(np.count_nonzero(c, axis=axis) for c in cells)), self.when_empty)
+        seen = truth.known.any(axis=axis)
+        return float(ratio((values * seen).sum(), seen.sum(), np.nan))
+
+
+class _F1(_Overlap):
+    def fraction(self, hits: Index, predicted: Index, true: Index) -> tuple[Index, Index]:
+        return 2 * hits, predicted + true
+
+
+class MicroF1(_F1):
+    """F1 of the counts pooled over all labels."""
+
+    def averaging(self) -> Average:
+        return "micro"
+
+
+class MacroF1(_F1):
+    """The mean of each label's F1."""
+
+    def averaging(self) -> Average:
+        return "macro"
+
+
+class SampleF1(_F1):
+    """The mean of each row's F1, which the MLGC paper calls micro-F1."""
+
+    def averaging(self) -> Average:
+        return "sample"
+
+
+class _Averaged(_Overlap):
+    average: Annotated[Average, Param("pool all cells, or average over labels or rows")] = "micro"
+
+    def averaging(self) -> Average:
+        return self.average
+
+
+class Precision(_Averaged):
+    """The share of predicted labels that are true."""
+
+    def fraction(self, hits: Index, predicted: Index, true: Index) -> tuple[Index, Index]:
+        return hits, predicted
+
+
+class Recall(_Averaged):
+    """The share of true labels that are predicted."""
+
+    def fraction(self, hits: Index, predicted: Index, true: Index) -> tuple[Index, Index]:
+        return hits, true
+
+
+class Jaccard(_Averaged):
+    """The intersection of true and predicted labels over their union."""
+
+    average: Annotated[Average, Param("pool all cells, or average over labels or rows")] = "sample"
+
+    def fraction(self, hits: Index, predicted: Index, true: Index) -> tuple[Index, Index]:
+        return hits, predicted + true - hits

@@ -1,0 +1,136 @@
+"""Metrics of each row's ranking of its known labels. A tie counts against the model."""
+
+from abc import abstractmethod
+from typing import Annotated, Literal
+
+import numpy as np
+
+from labelweave.core import Bools, Floats, Index, Labels, Metric, Param
+from labelweave.core.numerics.budget import CACHE_BYTES, row_blocks
+
+
+def _ranks(truth: Labels, scores: Floats) -> tuple[Bools, Index, Index]:
+    """In falling order of score: which labels are true, and how many labels, and true labels, score as high."""
+    negated = np.where(truth.known, -scores, np.inf)
+    order = negated.argsort(axis=1) + truth.count * np.arange(len(scores))[:, None]
+    ordered, true = negated.take(order), truth.positive.take(order)
+    ranks, hits = np.broadcast_to(np.arange(1, truth.count + 1), order.shape), true.cumsum(axis=1)
+    tied = ordered[:, :-1] == ordered[:, 1:]
+    if tied.any():
+        ranks = ranks.copy()
+        ranks[:, :-1][tied] = truth.count
+        ranks = np.minimum.accumulate(ranks[:, ::-1], axis=1)[:, ::-1]
+        hits = np.take_along_axis(hits, ranks - 1, axis=1)
+    return true, ranks, hits
+
+
+def _rankable(truth: Labels) -> Bools:
+    return np.asarray(truth.positive.any(axis=1) & truth.negative.any(axis=1))
+
+
+class _RowMean(Metric):
+    @abstractmethod
+    def row_values(self, truth: Labels, scores: Floats) -> Floats:
+        """For rows that have a true label."""
+
+    def counted(self, truth: Labels) -> Bools:
+        return _rankable(truth)
+
+    def value_without_labels(self) -> float:
+        return 0.0
+
+    def measure(self, truth: Labels, scores: Floats, predicted: Bools) -> float:
+        counted = self.counted(truth)
+        rows = np.flatnonzero(counted & truth.positive.any(axis=1))
+        total = self.value_without_labels() * (counted.sum() - len(rows))
+        for block in row_blocks(len(rows), 8 * truth.count, CACHE_BYTES // 8):
+            total += self.row_values(truth.take(rows[block]), scores[rows[block]]).sum()
+        return float(total / counted.sum()) if counted.any() else np.nan
+
+    def skipped(self, truth: Labels) -> dict[str, int]:
+        left_out = truth.known.any(axis=1) & ~self.counted(truth)
+        return {"rows with no label or every label, which cannot be ranked": int(left_out.sum())}
+
+
+class _PaperMetric(_RowMean):
+    convention: Annotated[
+        Literal["papers", "scikit_learn"], Param("`scikit_learn` keeps rows with no label or every label")
+    ] = "papers"
+
+    def counted(self, truth: Labels) -> Bools:
+        return _rankable(truth) if self.convention == "papers" else np.asarray(truth.known.any(axis=1))
+
+
+class RankingLoss(_PaperMetric):
+    """The share of (true, false) label pairs that are not in the right order."""
+
+    greater_is_better = False
+
+    def row_values(self, truth: Labels, scores: Floats) -> Floats:
+        true, ranks, hits = _ranks(truth, scores)
+        pairs = truth.positive.sum(axis=1) * truth.negative.sum(axis=1)
+        return np.asarray(((ranks - hits) * true).sum(axis=1) / np.maximum(pairs, 1))
+
+
+class OneError(_PaperMetric):
+    """How often the top label is false."""
+
+    greater_is_better = False
+
+    def value_without_labels(self) -> float:
+        return 1.0
+
+    def row_values(self, truth: Labels, scores: Floats) -> Floats:
+        best_true = np.where(truth.positive, scores, -np.inf).max(axis=1, keepdims=True)
+        return np.asarray(((scores >= best_true) & truth.negative).any(axis=1), float)
+
+
+class Coverage(_PaperMetric):
+    """The rank of the last true label, minus 1. Under `scikit_learn`, nothing is subtracted."""
+
+    greater_is_better = False
+    normalise: Annotated[bool, Param("divide by the number of labels")] = False
+
+    def row_values(self, truth: Labels, scores: Floats) -> Floats:
+        worst_true = np.where(truth.positive, scores, np.inf).min(axis=1, keepdims=True)
+        depth = ((scores >= worst_true) & truth.known).sum(axis=1) - int(self.convention == "papers")
+        return np.asarray(depth / (truth.count if self.normalise else 1))
+
+
+class AveragePrecision(_PaperMetric):
+    """For each true label, the share of the labels ranked as high that are true."""
+
+    greater_is_better = True
+
+    def value_without_labels(self) -> float:
+        return 1.0
+
+    def row_values(self, truth: Labels, scores: Floats) -> Floats:
+        true, ranks, hits = _ranks(truth, scores)
+        return np.asarray((hits * true / ranks).sum(axis=1) / true.sum(axis=1))
+
+
+class _AtK(_RowMean):
+    greater_is_better = True
+    k: Annotated[int, Param("how many of the top labels count", ge=1)] = 3
+
+    def top(self, truth: Labels, scores: Floats) -> Bools:
+        order = np.lexsort((truth.positive, np.where(truth.known, -scores, np.inf)))
+        return np.take_along_axis(truth.positive, order[:, : self.k], axis=1)
+
+
+class PrecisionAtK(_AtK):
+    """The share of the top k labels that are true."""
+
+    def row_values(self, truth: Labels, scores: Floats) -> Floats:
+        return np.asarray(self.top(truth, scores).sum(axis=1) / np.minimum(self.k, truth.known.sum(axis=1)))
+
+
+class NdcgAtK(_AtK):
+    """Discounted gain of the top k labels, over the best possible."""
+
+    def row_values(self, truth: Labels, scores: Floats) -> Floats:
+        top = self.top(truth, scores)
+        discounts = 1 / np.log2(np.arange(top.shape[1]) + 2)
+        best = np.cumsum(discounts)[np.minimum(truth.positive.sum(axis=1), len(discounts)) - 1]
+        return np.asarray(top @ discounts / best)

@@ -1,0 +1,171 @@
+"""ARFF, dense and sparse, with Mulan's and MEKA's ways of marking labels."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from labelweave.core import Matrix, Reader, Source, Table, quoted
+from labelweave.core.numerics.arrays import dense, take_columns
+from labelweave.core.numerics.budget import require_memory
+from labelweave.plugins.readers.arff_header import QUOTED, Attribute, read_header, split_items, unquote
+from labelweave.plugins.readers.pairs import Lines, chunks, parse_pairs, sparse_rows
+
+_SPARSE_ITEM = re.compile(rf"""\s*+(\d{{1,9}})\s++({QUOTED}|[^\s,'"}}]++)\s*+([,}}])""")
+
+
+class Arff(Reader):
+    """Weka's ARFF. Labels come from an XML file of the same name, or from `-C` in the relation's name."""
+
+    suffixes = (".arff",)
+
+    def read_tables(self, source: Source) -> Iterator[Table]:
+        lines = enumerate(source.lines(), 1)
+        relation, attributes = read_header(lines, source)
+        spec = _label_spec(source, relation)
+        for chunk in chunks(lines, "%"):
+            strings = {"": 0}
+            codes = _quick(chunk, attributes, source)
+            if codes is None:
+                codes = _careful(chunk, attributes, strings, source)
+            yield _table(codes, attributes, list(strings), chunk, source, spec)
+
+
+def _label_spec(source: Source, relation: str) -> str | None:
+    stem = source.plain_path.stem
+    for name in stem, re.sub(r"[-_.](train|test|tra|tst)\d*$", "", stem, flags=re.IGNORECASE):
+        if (xml := source.path.with_name(f"{name}.xml")).is_file():
+            return str(xml)
+    meka = re.search(r"(?:^|[\s:'\"])-C\s+(-?\d{1,9})", relation)
+    # Weka's filters keep the old name while they move the columns, which makes its count stale.
+    moved = meka and re.search(r"attribute\.(Remove|Reorder)-", relation[meka.end() :])
+    return meka[1] if meka and not moved else None
+
+
+def _quick(chunk: Lines, attributes: list[Attribute], source: Source) -> Matrix | None:
+    """Codes for lines that hold plain numbers only. None leaves anything unusual to `_careful`."""
+    if not chunk or any(attribute.kind in ("string", "date") for attribute in attributes):
+        return None
+    texts = [text.replace("?", "nan") for _, text in chunk]
+    with suppress(ValueError):
+        recoded = {
+            j: np.array(attribute.values, float)
+            for j, attribute in enumerate(attributes)
+            if not attribute.is_number
+        }
+        binary = np.array([attribute.values == ("0", "1") for attribute in attributes])
+        if all(text[0] == "{" and text[-1] == "}" for text in texts):
+            pairs = parse_pairs([text[1:-1].strip().replace(", ", ",") for text in texts], " ", ",")
+            if pairs is None or recoded:
+                return None
+            codes = sparse_rows(*pairs, len(attributes), chunk, source)
+            flags = codes.data[binary[codes.indices]]
+        else:
+            codes = np.loadtxt(texts, delimiter=",", comments=None, ndmin=2)
+            if codes.shape[1] != len(attributes):
+                return None
+            flags = codes[:, binary]
+        for j, values in recoded.items():
+            matches, present = codes[:, j, None] == values, ~np.isnan(codes[:, j])
+            if (matches.sum(axis=1) != present).any():
+                return None
+            codes[present, j] = matches.argmax(axis=1)[present]
+        return codes if ((flags == 0) | (flags == 1) | np.isnan(flags)).all() else None
+    return None
+
+
+def _careful(chunk: Lines, attributes: list[Attribute], strings: dict[str, int], source: Source) -> Matrix:
+    """Each cell as a number: itself, its place among the declared values, or its place in `strings`."""
+    counts, indices, values = [], list[int](), list[float]()
+    for number, text in chunk:
+        try:
+            cells = (
+                _sparse_cells(text, len(attributes))
+                if text[0] == "{"
+                else _dense_cells(text, len(attributes))
+            )
+            values += [_code(token, attributes[j], strings) for j, token in cells]
+        except ValueError as error:
+            raise source.error(str(error), number) from None
+        counts.append(len(cells))
+        indices += [j for j, _ in cells]
+    codes = sparse_rows(
+        np.array(counts, np.intp), np.array(indices, float), np.array(values), len(attributes), chunk, source
+    )
+    return codes if any(text[0] == "{" for _, text in chunk) else dense(codes)
+
+
+def _dense_cells(text: str, width: int) -> list[tuple[int, str]]:
+    tokens = split_items(text)
+    if len(tokens) != width:
+        weighted = " Row weights in braces are not supported." if tokens[-1].endswith("}") else ""
+        raise ValueError(
+            f"this row has {len(tokens):,} values, but there are {width:,} attributes.{weighted}"
+        )
+    return list(enumerate(tokens))
+
+
+def _sparse_cells(text: str, width: int) -> list[tuple[int, str]]:
+    cells, position, closed = [], 1, False
+    if empty := re.match(r"\{\s*\}", text):
+        position, closed = empty.end(), True
+    while not closed and (match := _SPARSE_ITEM.match(text, position)):
+        if int(match[1]) >= width:
+            raise ValueError(f"the index {match[1]} is past the last attribute, {width - 1}")
+        cells.append((int(match[1]), match[2]))
+        position, closed = match.end(), match[3] == "}"
+    if not closed or text[position:].strip()[:1] not in ("", "%"):
+        raise ValueError(
+            f"a sparse row is {{index value, ...}}, but this one goes on with {quoted(text[position:])}"
+        )
+    return cells
+
+
+def _code(token: str, attribute: Attribute, strings: dict[str, int]) -> float:
+    if token == "?":
+        return np.nan
+    text = unquote(token)
+    if attribute.kind in ("string", "date"):
+        return strings.setdefault(text, len(strings))
+    with suppress(ValueError, KeyError):
+        if attribute.kind == "nominal":
+            return attribute.codes[text]
+        if "_" not in text:
+            return float(text)
+    expected = "a number" if attribute.kind == "numeric" else "one of its declared values"
+    raise ValueError(f"{attribute.name!r} is {quoted(text)}, which is not {expected}")
+
+
+def _table(
+    codes: Matrix,
+    attributes: list[Attribute],
+    strings: list[str],
+    chunk: Lines,
+    source: Source,
+    spec: str | None,
+) -> Table:
+    """A cell that a sparse row omits has the code 0: the number 0, or the first declared value."""
+    numeric = [j for j, attribute in enumerate(attributes) if attribute.is_number]
+    others = [j for j, attribute in enumerate(attributes) if not attribute.is_number]
+    require_memory(24.0 * len(chunk) * len(others), f"reading {len(others):,} nominal attributes of {source}")
+    cells, roles, spellings = {}, {}, {}
+    for j, column in zip(others, dense(codes[:, others]).T):
+        attribute = attributes[j]
+        texts = np.array([*(attribute.values or strings), ""], dtype=object)
+        cells[attribute.name] = texts[np.nan_to_num(column, nan=-1).astype(int)]
+        if attribute.kind != "string":
+            roles[attribute.name] = "date" if attribute.kind == "date" else "category"
+        if order := re.match(r"\W*([dM])", attribute.date_format):
+            spellings[attribute.name] = "dmy" if order[1] == "d" else "mdy"
+    return Table(
+        take_columns(codes, np.array(numeric, np.intp)),
+        tuple(attributes[j].name for j in numeric),
+        cells,
+        tuple(attribute.name for attribute in attributes),
+        str(source),
+        np.array([number for number, _ in chunk], int),
+        roles,
+        spellings,
+        label_spec=spec,
+    )

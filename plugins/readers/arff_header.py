@@ -1,0 +1,88 @@
+"""The header of an ARFF file, and ARFF's quoting."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from labelweave.core import MAX_COLUMNS, Source, quoted
+
+QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
+_ITEM = re.compile(rf"""\s*+({QUOTED}|[^,'"%][^,%]*+|)\s*+(,|%.*|$)""")
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+
+
+@dataclass(frozen=True)
+class Attribute:
+    name: str
+    kind: str
+    values: tuple[str, ...] = ()
+    date_format: str = ""
+
+    @cached_property
+    def is_number(self) -> bool:
+        return self.kind == "numeric" or self.values == ("0", "1")
+
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        return {value: code for code, value in enumerate(self.values)}
+
+
+def unquote(token: str) -> str:
+    if token[:1] not in ("'", '"'):
+        return token
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
+
+
+def split_items(text: str) -> list[str]:
+    """Comma-separated items, still quoted, up to any comment. Raises ValueError on broken quoting."""
+    if not any(mark in text for mark in "'\"%"):
+        return [item.strip() for item in text.split("," if "," in text else "\t")]
+    items, position = [], 0
+    while match := _ITEM.match(text, position):
+        items.append(match[1].strip())
+        if match[2] != ",":
+            return items
+        position = match.end()
+    raise ValueError(f"a quote is not closed near {quoted(text[position:])}")
+
+
+def read_header(lines: Iterator[tuple[int, str]], source: Source) -> tuple[str, list[Attribute]]:
+    """The relation's name and the attributes. It leaves `lines` just after @data."""
+    relation, attributes = "", dict[str, Attribute]()
+    for number, line in lines:
+        text = line.strip()
+        if not text or text[0] == "%":
+            continue
+        if match := _ATTRIBUTE.match(text):
+            try:
+                attribute = _attribute(unquote(match[1]), match[2])
+            except ValueError as error:
+                raise source.error(str(error), number) from None
+            if attributes.setdefault(attribute.name, attribute) is not attribute:
+                raise source.error(f"two attributes are named {attribute.name!r}", number)
+            if len(attributes) > MAX_COLUMNS:
+                raise source.error(f"a file may have at most {MAX_COLUMNS:,} attributes", number)
+        elif text[:9].lower() == "@relation":
+            relation = text[9:]
+        elif text.partition("%")[0].strip().lower() == "@data" and attributes:
+            return relation, list(attributes.values())
+        else:
+            raise source.error(
+                f"expected @relation, @attribute or then @data, but found {quoted(text)}", number
+            )
+    raise source.error("it has no @data line")
+
+
+def _attribute(name: str, declared: str) -> Attribute:
+    if declared.startswith("{"):
+        inside, brace, _ = declared[1:].rpartition("}")
+        if not brace:
+            raise ValueError(f"the values of {name!r} have no closing brace")
+        return Attribute(name, "nominal", tuple(map(unquote, split_items(inside))))
+    kind, *rest = declared.partition("%")[0].split(maxsplit=1) or [""]
+    kind = "numeric" if kind.lower() in ("real", "integer") else kind.lower()
+    if kind not in ("numeric", "string", "date"):
+        raise ValueError(f"{name!r} has the type {quoted(declared)}; use numeric, string, date or {{values}}")
+    return Attribute(name, kind, date_format="".join(rest) if kind == "date" else "")

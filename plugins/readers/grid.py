@@ -1,0 +1,104 @@
+"""From rows of cells, as in a CSV file or a worksheet, to tables: the header, and what is not data."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+
+import numpy as np
+
+from labelweave.core import Source, Table, check_names, listed, quoted
+
+Row = tuple[int, list[str]]
+"""A line number and its cells."""
+
+SAMPLE_ROWS = 60
+CHUNK_CELLS = 400_000
+CHUNK_CHARACTERS = 2_000_000
+_TOTAL = re.compile(r"(?i)(grand |sub)?totals?:?|sum:?|合计|总计")
+
+
+def filled(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def _header_place(sample: list[Row]) -> int:
+    """The first row that spans the table. Titles and notes above it fill only a cell or two."""
+    counts = sorted(filled(cells) for _, cells in sample)
+    width = counts[-1] if len(counts) < 20 else counts[-2]
+    for place, (_, cells) in enumerate(sample):
+        count = filled(cells)
+        # A data frame's index has no name.
+        spans = count + (not cells[0].strip() and count > 1) >= width or count > max(2, width / 2)
+        if spans and not (cells[0].startswith("# ") and place + 1 < len(sample)):
+            return place
+    return 0
+
+
+def tables_from_rows(
+    rows: Iterator[Row], source: Source, ragged: bool, points_may_group: bool = False
+) -> Iterator[Table]:
+    """`ragged` says that a row may leave out its empty cells at the end."""
+    rows = (row for row in rows if "".join(row[1]).strip())
+    sample = list(islice(rows, SAMPLE_ROWS))
+    if not sample:
+        raise source.error("it is empty")
+    place = _header_place(sample)
+    (header_line, header), body = sample[place], sample[place + 1 :]
+    names = [" ".join(name.split()) for name in header]
+    while not names[-1]:
+        names.pop()
+    if (
+        any(re.fullmatch(r"-?\d+[.,]\d+", name) for name in names)
+        and len(body)
+        and all(re.fullmatch(r"[-\d.,e]*", name) for name in names)
+    ):
+        raise source.error(
+            f"the first row must name the columns, but it holds {listed(names, 4)}", header_line
+        )
+    used = [
+        j
+        for j, name in enumerate(names)
+        if name or any(cells[j : j + 1] not in ([], [""]) for _, cells in body)
+    ]
+    unused = [j for j in range(len(names)) if j not in set(used)] if len(used) < len(names) else []
+    titles = [names[j] or ("Unnamed: 0" if j == 0 else f"column {j + 1}") for j in used]
+    check_names(titles, f"{source}, line {header_line}")
+
+    def checked(line: int, cells: list[str]) -> list[str]:
+        if len(cells) < len(names) and ragged:
+            cells = cells + [""] * (len(names) - len(cells))
+        if len(cells) < len(names) or filled(cells[len(names) :]) or any(cells[j].strip() for j in unused):
+            raise source.error(
+                f"this row has {len(cells)} cells, but the header on line {header_line} names {len(used)}. "
+                f"It starts with {quoted(cells[0])}. If a cell holds the separator, put it in quotes",
+                line,
+            )
+        return cells[: len(names)]
+
+    def table(lines: list[int], chunk: list[list[str]]) -> Table:
+        grid = np.array(chunk, dtype=object).reshape(len(chunk), len(names))
+        cells = {title: grid[:, j].copy() for title, j in zip(titles, used)}
+        return Table(
+            np.empty((len(chunk), 0)),
+            (),
+            cells,
+            source=str(source),
+            lines=np.array(lines, int),
+            points_may_group=points_may_group,
+        )
+
+    lines: list[int] = []
+    chunk: list[list[str]] = []
+    characters = 0
+    for line, cells in chain(body, rows):
+        if cells == header:  # Files joined end to end repeat it.
+            continue
+        if len(chunk) * len(names) >= CHUNK_CELLS or characters >= CHUNK_CHARACTERS:
+            yield table(lines, chunk)
+            lines, chunk, characters = [], [], 0
+        lines.append(line)
+        chunk.append(cells if len(cells) == len(names) and not unused else checked(line, cells))
+        characters += len("".join(cells))
+    if len(chunk) > 1 and _TOTAL.fullmatch(chunk[-1][used[0]].strip()) and filled(chunk[-1]) < len(used):
+        raise source.error("this row looks like a total, not like data. Remove it", lines[-1])
+    yield table(lines, chunk)

@@ -1,0 +1,94 @@
+"""JSON Lines: one object on each line."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from labelweave.core import Reader, Source, Table, cell_text, name_key, text_column
+from labelweave.plugins.readers.grid import CHUNK_CELLS, CHUNK_CHARACTERS
+
+MAX_KEYS = 20_000
+
+
+def _flat(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """An inner object's keys become `outer.inner`."""
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        raise ValueError("a key appears twice")
+    for key, value in pairs:
+        if type(value) is dict:
+            del record[key]
+            record.update({f"{key}.{inner}": item for inner, item in value.items()})
+    return record
+
+
+def _records(source: Source) -> Iterator[tuple[int, int, dict[str, Any]]]:
+    # Numbers stay as typed, which keeps every digit of an id.
+    decode = json.JSONDecoder(
+        object_pairs_hook=_flat, parse_float=str, parse_int=str, parse_constant=str
+    ).decode
+    for number, line in enumerate(source.lines(), 1):
+        if not line.strip():
+            continue
+        try:
+            record = decode(line)
+            if "\\ud" in line or "\\uD" in line:
+                json.dumps(record, ensure_ascii=False).encode()  # Half a surrogate pair is not text.
+        except (ValueError, RecursionError) as error:
+            reason = (
+                "it is nested too deeply"
+                if isinstance(error, RecursionError)
+                else getattr(error, "msg", error)
+            )
+            raise source.error(f"each line must be one JSON object: {reason}", number) from None
+        if type(record) is not dict:
+            raise source.error("each line must be one JSON object, in braces", number)
+        yield number, len(line), record
+
+
+class JsonLines(Reader):
+    """One JSON object on each line. A key that a line lacks is a missing value."""
+
+    suffixes = (".jsonl", ".ndjson", ".json")
+
+    def read_tables(self, source: Source) -> Iterator[Table]:
+        # A first pass finds every key, so that all tables have the same columns.
+        spellings: dict[str, None] = {}
+        for number, _, record in _records(source):
+            spellings.update(dict.fromkeys(record))
+            if len(spellings) > MAX_KEYS:
+                raise source.error(f"a file may have at most {MAX_KEYS:,} different keys", number)
+        columns: dict[str, list[str]] = {}
+        for key in spellings:
+            columns.setdefault(name_key(key), []).append(key)
+        if not columns:
+            raise source.error("it is empty")
+
+        def cells(keys: list[str], chunk: dict[int, dict[str, Any]]) -> Any:
+            values = text_column(record.get(keys[0]) for record in chunk.values())
+            for row, (line, record) in enumerate(chunk.items() if keys[1:] else ()):
+                if len(present := [key for key in keys if key in record]) > 1:
+                    raise source.error(f"the keys {present[0]!r} and {present[1]!r} name one column", line)
+                values[row] = cell_text(record[present[0]]) if present else ""
+            return values
+
+        def table(chunk: dict[int, dict[str, Any]]) -> Table:
+            try:
+                texts = {keys[0].strip(): cells(keys, chunk) for keys in columns.values()}
+            except RecursionError:
+                raise source.error("a list is nested too deeply") from None
+            return Table(
+                np.empty((len(chunk), 0)), (), texts, source=str(source), lines=np.array(list(chunk), int)
+            )
+
+        chunk: dict[int, dict[str, Any]] = {}
+        characters = 0
+        for number, size, record in _records(source):
+            if len(chunk) * len(columns) >= CHUNK_CELLS or characters >= CHUNK_CHARACTERS:
+                yield table(chunk)
+                chunk, characters = {}, 0
+            chunk[number] = record
+            characters += size
+        yield table(chunk)

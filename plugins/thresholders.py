@@ -1,0 +1,146 @@
+"""Rules that turn scores into decisions. Those that learn do so from scores made without the row's labels."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.random import Generator
+
+from labelweave.core import Bools, Floats, Labels, Metric, Param, Rule, Thresholder, Trial, default, name_of
+from labelweave.core.numerics.arrays import ratio
+
+
+class Cuts(Rule):
+    """A label is on above its cut. With `at_least_one`, so is each row's best label."""
+
+    cuts: Floats
+    at_least_one: bool = False
+
+    def margins(self, scores: Floats) -> Floats:
+        margins = scores - self.cuts
+        if self.at_least_one:
+            empty = np.flatnonzero(margins.max(axis=1) <= 0)
+            margins[empty, scores[empty].argmax(axis=1)] = 1e-9
+        return margins
+
+    def summary(self, names: tuple[str, ...]) -> dict[str, Any]:
+        return {"thresholds": dict(zip(names, self.cuts.tolist())), "at_least_one_label": self.at_least_one}
+
+
+def _cuts(labels: Labels, cuts: Floats | float, at_least_one: bool = False) -> Cuts:
+    # A constant label scores 0 or 1, and must stay off or on.
+    return Cuts(np.where(labels.varied, cuts, 0.5), at_least_one)
+
+
+class Fixed(Thresholder):
+    """One cut for every label."""
+
+    cut: Annotated[float, Param("a label is on above this score", ge=0, le=1)] = 0.5
+    at_least_one: Annotated[bool, Param("give every row its best label")] = False
+
+    def fit_rule(self, trial: Trial, rng: Generator) -> Rule:
+        return _cuts(trial.labels, self.cut, self.at_least_one)
+
+
+class Midpoint(Thresholder):
+    """MLGC's rule: halfway between the mean scores of a label's positives and its negatives.
+
+    A label that lacks either among the scored rows is cut at 0.5.
+    """
+
+    share: Annotated[float, Param("share of the labelled rows scored, with labels hidden", gt=0, lt=1)] = 0.1
+
+    def fit_rule(self, trial: Trial, rng: Generator) -> Rule:
+        labelled = trial.labels.labelled_rows
+        rows = rng.permutation(labelled)[: int(np.ceil(self.share * len(labelled)))]
+        scores, truth = trial.hidden_scores(rows), trial.labels.take(rows)
+        means = [
+            ratio((scores * side).sum(axis=0), side.sum(axis=0)) for side in (truth.positive, truth.negative)
+        ]
+        return _cuts(trial.labels, np.where(truth.varied, (means[0] + means[1]) / 2, 0.5))
+
+
+def _cut_for_count(scores: Floats, count: int) -> float:
+    ordered = np.concatenate([[1.0], np.sort(scores)[::-1], [0.0]])
+    return float(ordered[count] + ordered[count + 1]) / 2
+
+
+class LabelCount(Thresholder):
+    """The cut at which as many labels are on as in the training rows (Read et al., 2009)."""
+
+    per_label: Annotated[bool, Param("match each label's own count")] = False
+    folds: Annotated[int, Param("inner folds", ge=2)] = 3
+
+    def fit_rule(self, trial: Trial, rng: Generator) -> Rule:
+        scores, truth = trial.held_out_scores(self.folds), trial.labels.take(trial.labels.labelled_rows)
+        if not self.per_label:
+            return _cuts(truth, _cut_for_count(scores[truth.known], int(truth.positive.sum())))
+        columns = zip(scores.T, truth.known.T, truth.positive.sum(axis=0))
+        return _cuts(
+            truth, np.array([_cut_for_count(column[known], count) for column, known, count in columns])
+        )
+
+
+class Best(Rule):
+    k: int
+
+    def margins(self, scores: Floats) -> Floats:
+        ordered = np.sort(np.hstack([scores, np.full((len(scores), 1), -1.0)]), axis=1)[:, ::-1]
+        return np.asarray(scores - ordered[:, min(self.k, scores.shape[1]), None])
+
+    def summary(self, names: tuple[str, ...]) -> dict[str, Any]:
+        return {"labels_for_each_row": self.k}
+
+
+class TopK(Thresholder):
+    """Each row's k best labels. Labels tied across the k-th place are all left off."""
+
+    k: Annotated[int, Param("labels for each row", ge=1)] = 1
+
+    def fit_rule(self, trial: Trial, rng: Generator) -> Rule:
+        return Best(self.k)
+
+
+class Tuned(Thresholder):
+    """The cut that does best on a metric out of fold. For macro_f1, each label gets its own."""
+
+    goal: Annotated[Metric, Param("the metric to do best on")] = default("micro_f1")
+    folds: Annotated[int, Param("inner folds", ge=2)] = 3
+
+    def fit_rule(self, trial: Trial, rng: Generator) -> Rule:
+        scores, truth = trial.held_out_scores(self.folds), trial.labels.take(trial.labels.labelled_rows)
+        if name_of(self.goal) == "macro_f1":
+            columns = zip(scores.T, truth.positive.T, truth.known.T)
+            return _cuts(truth, np.array([_best_f1_cut(s[known], on[known]) for s, on, known in columns]))
+        sample = rng.permutation(len(scores))[: max(2_000_000 // truth.count, 1000)]
+        scores, truth = scores[sample], truth.take(sample)
+        sign = 1 if self.goal.greater_is_better else -1
+
+        def value(rule: Cuts, rows: slice = slice(None)) -> float:
+            on = rule.margins(scores[rows]) > 0
+            return sign * self.goal.measure(truth.take(np.arange(len(truth))[rows]), scores[rows], on)
+
+        # Cuts that switch on from a quarter to three times the true number of labels, whatever the scale.
+        known = np.sort(scores[truth.known])[::-1]
+        counts = np.clip(truth.positive.sum() * np.geomspace(0.25, 3, 31), 1, len(known)).astype(int)
+        cuts = (known[counts - 1] + known[np.minimum(counts, len(known) - 1)]) / 2
+        rules = [[_cuts(truth, cut, forced) for cut in cuts] for forced in (False, True)]
+        values = np.nan_to_num([[value(rule) for rule in row] for row in rules], nan=-1e30)
+        # Neighbouring cuts vote, so that one lucky cut does not win.
+        padded = np.pad(values, ((0, 0), (1, 1)), mode="edge")
+        forced, place = divmod(int((padded[:, :-2] + 2 * values + padded[:, 2:]).argmax()), len(cuts))
+        best, plain = rules[forced][place], _cuts(truth, 0.5)
+        # Leave 0.5 only for a gain that stands out from the noise between slices of the rows.
+        slices = [slice(start, None, 10) for start in range(min(10, len(truth)))]
+        gains = np.nan_to_num([value(best, rows) - value(plain, rows) for rows in slices])
+        return best if gains.mean() > 1.5 * gains.std() / np.sqrt(len(gains)) else plain
+
+
+def _best_f1_cut(scores: Floats, positive: Bools) -> float:
+    """The middle of the cuts whose F1 is within 2% of the best, which is steadier than the best."""
+    if not positive.any():
+        return 0.5
+    order = np.argsort(-scores)
+    counts = np.flatnonzero(np.diff(scores[order], append=-1.0)) + 1
+    f1 = np.cumsum(positive[order])[counts - 1] / (counts + positive.sum())
+    good = counts[f1 >= 0.98 * f1.max()]
+    return _cut_for_count(scores, int(good[len(good) // 2]))

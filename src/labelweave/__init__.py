@@ -1,0 +1,76 @@
+"""Multi-label classification from interchangeable parts.
+
+The names below load on first use, so importing the package costs nothing.
+"""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+_here = os.path.dirname(os.path.abspath(__file__))
+_checkout = os.path.dirname(os.path.dirname(_here))
+# A wheel holds the registry beside this file. A checkout keeps it, core/ and plugins/ at its root.
+_in_checkout = not os.path.isfile(os.path.join(_here, "registry.yaml")) and os.path.isdir(_here)
+if _in_checkout:
+    __path__.insert(0, _checkout)
+
+_HOMES = {
+    "Classifier": "core.estimator",
+    "load_model": "core.estimator",
+    "load_recipe": "core.estimator",
+    "load_data": "core.tables.loading",
+    "evaluate": "core.evaluation",
+    "measure": "core.scoring",
+    "register": "core.registry",
+    "set_discovery": "core.registry",
+    "LabelweaveError": "core.errors",
+    "LabelweaveWarning": "core.errors",
+    "explain": "plugins.insight.explain",
+    "suggest": "plugins.insight.suggest",
+    "compare": "plugins.studies.compare",
+}
+__all__ = [
+    "Classifier",
+    "LabelweaveError",
+    "LabelweaveWarning",
+    "compare",
+    "evaluate",
+    "explain",
+    "load_data",
+    "load_model",
+    "load_recipe",
+    "measure",
+    "register",
+    "set_discovery",
+    "suggest",
+]
+
+if TYPE_CHECKING:
+    from importlib.resources.abc import Traversable
+
+    from labelweave.core.errors import LabelweaveError, LabelweaveWarning
+    from labelweave.core.estimator import Classifier, load_model, load_recipe
+    from labelweave.core.evaluation import evaluate
+    from labelweave.core.registry import register, set_discovery
+    from labelweave.core.scoring import measure
+    from labelweave.core.tables.loading import load_data
+    from labelweave.plugins.insight.explain import explain
+    from labelweave.plugins.insight.suggest import suggest
+    from labelweave.plugins.studies.compare import compare
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'labelweave' has no attribute {name!r}")
+        from importlib import import_module
+
+        return getattr(import_module(f"labelweave.{_HOMES[name]}"), name)
+
+
+def bundled_root() -> "Traversable":
+    """The folder that holds registry.yaml and recipes/. It may be inside a zip file."""
+    from importlib.resources import files
+    from pathlib import Path
+
+    return Path(_checkout) if _in_checkout else files(__name__)

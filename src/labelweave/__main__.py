@@ -1,0 +1,8 @@
+import sys
+
+from labelweave.plugins.commands.main import main
+
+__all__ = ["main"]
+
+if __name__ == "__main__":
+    sys.exit(main())
