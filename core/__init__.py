@@ -56,12 +56,12 @@ from labelweave.core.interfaces import (
     Thresholder,
 )
 from labelweave.core.labels import Labels
-from labelweave.core.model import Model
+from labelweave.core.model import Model, constant_label_warning
 from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix
 from labelweave.core.one_label import BinaryModel, OneLabelLearner
 from labelweave.core.overrides import grid_points, override, walk_settings
 from labelweave.core.recipe import Protocol, Recipe, locate, read_recipe
-from labelweave.core.registry import KINDS, Registry, catalogue, hookimpl
+from labelweave.core.registry import KINDS, Entry, Registry, catalogue, hookimpl
 from labelweave.core.results import (
     Centres,
     ColumnCoder,
@@ -121,6 +121,7 @@ __all__ = [
     "DataSource",
     "Dataset",
     "Encoder",
+    "Entry",
     "Evaluation",
     "Executor",
     "FeatureMap",
@@ -184,6 +185,7 @@ __all__ = [
     "checked_seed",
     "choose_executor",
     "complete_rows",
+    "constant_label_warning",
     "conventions_of",
     "declarations",
     "default",

@@ -20,10 +20,6 @@ class ColumnCoder(Fitted, ABC):
     def encode(self, values: Any) -> Matrix:
         """Columns (n, p) for an array of texts, or of days since 1970 for dates."""
 
-    @abstractmethod
-    def column_names(self) -> list[str]:
-        """A word for each column. An empty one keeps that column out of explanations."""
-
 
 class Scaling(Fitted, ABC):
     @abstractmethod

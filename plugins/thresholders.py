@@ -50,8 +50,11 @@ class Midpoint(Thresholder):
     share: Annotated[float, Param("share of the labelled rows scored, with labels hidden", gt=0, lt=1)] = 0.1
 
     def fit_rule(self, trial: Trial, rng: Generator) -> Rule:
-        labelled = trial.labels.labelled_rows
-        rows = rng.permutation(labelled)[: int(np.ceil(self.share * len(labelled)))]
+        # Evenly spaced rows, sorted by label set, give even the rare labels their share of positives.
+        labels, shuffled = trial.labels, rng.permutation(trial.labels.labelled_rows)
+        by_label_set = shuffled[np.lexsort(labels.positive[shuffled].T[np.argsort(-labels.frequencies)])]
+        count = int(np.ceil(self.share * len(shuffled)))
+        rows = by_label_set[((np.arange(count) + rng.random()) * len(shuffled) / count).astype(int)]
         scores, truth = trial.hidden_scores(rows), trial.labels.take(rows)
         means = [
             ratio((scores * side).sum(axis=0), side.sum(axis=0)) for side in (truth.positive, truth.negative)

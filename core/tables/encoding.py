@@ -110,15 +110,6 @@ class Encoding(Fitted):
     def _with_text(self, block: Matrix, table: Table) -> Matrix:
         return join_columns([block, *(coder.encode(table.cells[name]) for name, coder in self.text_coders)])
 
-    def column_names(self) -> list[str]:
-        names = self.schema.number_names
-        numbers = [f"feature {j + 1}" for j in range(self.schema.width)] if names is None else list(names)
-        return numbers + [
-            word and f"{name}: {word}"
-            for name, coder in self.coders + self.text_coders
-            for word in coder.column_names()
-        ]
-
 
 def fit_encoding(recipe: Recipe, table: Table) -> tuple[Encoding, Matrix, int]:
     """The encoding of a settled table, its matrix, and how many of the last columns encode text."""

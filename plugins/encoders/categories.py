@@ -31,9 +31,6 @@ class Indicators(ColumnCoder):
             np.fromiter(map(codes.__getitem__, values), np.intp, len(values)), len(self.categories)
         )
 
-    def column_names(self) -> list[str]:
-        return [category or "(blank)" for category in self.categories]
-
 
 class OneHot(Encoder):
     """A column for each category, whatever its letter case. Blank is a category; a new one is all zeros."""

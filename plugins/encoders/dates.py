@@ -23,9 +23,6 @@ class CalendarColumns(ColumnCoder):
         columns = _calendar(values, np.array([_CYCLES[cycle] for cycle in self.cycles]))
         return np.where(np.isnan(columns), self.means, columns)
 
-    def column_names(self) -> list[str]:
-        return ["date", *self.cycles, *self.cycles]
-
 
 class Calendar(Encoder):
     """The date itself, and its place in the year, the week and the day. A missing one gets the means."""

@@ -92,11 +92,6 @@ class Vocabulary(ColumnCoder):
         joined.data /= np.sqrt(2 if self.pieces else 1)
         return joined
 
-    def column_names(self) -> list[str]:
-        firsts, seconds = np.divmod(self.pairs, max(len(self.words), 1))
-        pairs = [f"{self.words[first]} {self.words[second]}" for first, second in zip(firsts, seconds)]
-        return [*self.words, *pairs, *[""] * len(self.pieces)]
-
 
 class Tfidf(Encoder):
     """Log counts times inverse document frequency, at unit length. Chinese is read by characters and their pairs."""

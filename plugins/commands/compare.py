@@ -1,0 +1,44 @@
+"""The `compare` command."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from labelweave import compare
+from labelweave.plugins.commands import options
+from labelweave.plugins.output.terminal import show_progress
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("study", metavar="STUDY", help="a path, or a bundled study's name")
+    parser.add_argument(
+        "--out", required=True, metavar="DIR", help="where results are kept; a rerun resumes there"
+    )
+    parser.add_argument("--fresh", action="store_true", help="recompute the folds that are already stored")
+    options.add_workers(parser)
+
+
+def run(arguments: Namespace) -> int:
+    try:
+        result = compare(
+            arguments.study,
+            arguments.out,
+            jobs=arguments.jobs,
+            executor=options.executor(arguments),
+            fresh=arguments.fresh,
+            progress=show_progress,
+        )
+    except KeyboardInterrupt:
+        print(
+            f"\ninterrupted. Finished folds are kept in {arguments.out}; run again to resume.",
+            file=sys.stderr,
+        )
+        return 130
+    print(result.text)
+    for failure in result.failures:
+        print(f"failed: {failure}", file=sys.stderr)
+    print(
+        f"{result.computed:,} folds computed, {result.reused:,} reused, {len(result.failures):,} failed. "
+        f"Wrote results.csv, tables.tex and report.html in {arguments.out}.",
+        file=sys.stderr,
+    )
+    return 1 if result.failures else 0

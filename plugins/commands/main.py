@@ -1,0 +1,65 @@
+"""The command line. Each command is a module with `add_arguments` and `run`, imported on demand."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+from labelweave import __version__
+
+COMMANDS = {
+    "recipe": "evaluate a recipe by cross-validation",
+    "describe": "show how a file is read, and what is odd in it",
+    "fit": "train a recipe and save the model",
+    "predict": "tag a file's rows with a saved model",
+    "explain": "show what a model learned, and why a row got its labels",
+    "suggest": "list the rows most worth labelling next",
+    "compare": "run recipes across data sets and write a report",
+    "plugins": "list parts, their origin and their settings",
+}
+
+
+def _show_warning(message: Any, *_: Any, **__: Any) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="labelweave", description="Multi-label classification from recipes."
+    )
+    parser.add_argument("--version", action="version", version=f"labelweave {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    try:
+        for name, purpose in COMMANDS.items():
+            command = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+            if words[:1] == [name]:
+                module = import_module(f"labelweave.plugins.commands.{name}")
+                module.add_arguments(command)
+                command.set_defaults(run=module.run)
+        return _run(parser.parse_args(words or ["--help"]))
+    except KeyboardInterrupt:
+        print("\ninterrupted", file=sys.stderr)
+        return 130
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    from labelweave.core import LabelweaveError
+
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            status = arguments.run(arguments) or 0
+        sys.stdout.flush()
+        return status
+    except (LabelweaveError, MemoryError) as error:
+        print(f"error: {str(error) or 'out of memory'}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0

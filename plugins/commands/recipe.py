@@ -1,0 +1,83 @@
+"""The `recipe` command."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from labelweave import evaluate
+from labelweave.plugins.commands import options
+from labelweave.plugins.output.terminal import aligned, keyed_table, print_json, show_progress
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_recipe(parser)
+    parser.add_argument("--data", help=f"{options.DATA_HELP} (default: generated data)")
+    parser.add_argument("--test", metavar="DATA", help="score on these rows, in place of folds")
+    parser.add_argument("--folds", type=int, metavar="N")
+    parser.add_argument("--repeats", type=int, metavar="N")
+    parser.add_argument("--folds-file", metavar="FILE", help="each row's test fold, one on each line")
+    parser.add_argument(
+        "--groups", metavar="COLUMN", help="keep rows that share this column's value in one fold"
+    )
+    parser.add_argument("--metrics", metavar="A,B", help="see `labelweave plugins metric`")
+    parser.add_argument(
+        "--per-label", action="store_true", help="also show each label's precision, recall and F1"
+    )
+    parser.add_argument("--json", action="store_true", help="print everything as JSON")
+    options.add_workers(parser)
+    options.add_reading(parser)
+
+
+def run(arguments: Namespace) -> None:
+    recipe = options.recipe(arguments)
+    protocol = {
+        "folds": arguments.folds,
+        "repeats": arguments.repeats,
+        "folds_file": arguments.folds_file,
+        "split": arguments.test and "given",
+        "splitter": arguments.groups and {"use": "grouped", "column": arguments.groups},
+        "metrics": arguments.metrics and [name.strip() for name in arguments.metrics.split(",")],
+    }
+    data = options.dataset(arguments, arguments.data or "generated", arguments.test)
+    result = evaluate(
+        recipe,
+        data,
+        seed=arguments.seed,
+        jobs=arguments.jobs,
+        executor=options.executor(arguments),
+        progress=show_progress,
+        **{key: value for key, value in protocol.items() if value is not None},
+    ).to_dict()
+    if arguments.json:
+        print_json(result)
+    else:
+        _print_result(arguments.recipe, result, arguments.per_label)
+    if not arguments.data:
+        print(
+            "\nThis data is generated. For real data, add --data emotions (a public set, downloaded once) "
+            "or --data YOUR_FILE.csv --labels tags.",
+            file=sys.stderr if arguments.json else sys.stdout,
+        )
+
+
+def _print_result(recipe: str, result: dict[str, Any], per_label: bool) -> None:
+    data, folds = result["data"], len(result["folds"])
+    print(
+        f"{recipe} on {data['name']}: {data['rows']:,} rows, {data['features']:,} features, {data['labels']:,} labels"
+    )
+    print(f"{folds:,} fold{'s' * (folds > 1)} in {result['seconds']:.1f} s\n")
+    rows = [
+        [name, figures["mean"], figures["std"], "higher" if figures["greater_is_better"] else "lower"]
+        for name, figures in result["metrics"].items()
+    ]
+    print(aligned(["metric", "mean", "std", "better"], rows))
+    if per_label:
+        print("\n" + keyed_table("label", result["per_label"]))
+    notes = [f"{what}, mean over folds: {count:,.1f}" for what, count in result["counts"].items()]
+    if data["unknown_cells"]:
+        notes.append(
+            f"not scored: {data['unknown_cells']:,} unknown cells, with {data['unlabelled_rows']:,} unlabelled rows"
+        )
+    notes += [f"not scored: {count:,} {what}" for what, count in result["skipped"].items()]
+    if notes := notes + result["remarks"]:
+        print("\n" + "\n".join(notes))

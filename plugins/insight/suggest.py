@@ -1,0 +1,57 @@
+"""The unlabelled rows most worth labelling next."""
+
+from typing import Any
+
+import numpy as np
+
+from labelweave.core import Classifier, DataError, Floats, Index, LabelweaveError
+from labelweave.core.numerics.distances import Points, gaussian
+from labelweave.plugins.insight.rows import all_rows
+
+_CANDIDATES = 4000
+
+
+def uncertainty(margins: Floats) -> Floats:
+    """For each row, from 0 to 1: how near its labels are to their thresholds."""
+    return np.asarray(np.maximum(1 - 4 * margins**2, 0.0).mean(axis=1))
+
+
+def suggest(model: Classifier, data: Any, n: int = 10) -> Index:
+    """Positions (from 0) of up to n unlabelled rows, the most useful first.
+
+    Each pick is the row that would most reduce the doubt around it, as in a Gaussian process whose
+    variance is the model's uncertainty. Rows like one already picked then gain little.
+    """
+    if n < 1:
+        raise LabelweaveError(f"the number of rows to suggest must be at least 1, not {n}")
+    rows, fitted = all_rows(model, data), model.fitted
+    pool = np.flatnonzero(~rows.labelled)
+    if not len(pool):
+        raise DataError(f"{rows.table.source}: it has no unlabelled row")
+    doubt = uncertainty(fitted.decide(rows.table[pool])[1]) + 1e-9
+    if len(pool) > _CANDIDATES:  # A sample in proportion to doubt squared.
+        kept = np.argsort(np.random.default_rng(0).exponential(size=len(pool)) / doubt**2)[
+            : max(n, _CANDIDATES)
+        ]
+        pool, doubt = pool[kept], doubt[kept]
+    X = fitted.encoding.transform(rows.table[pool[:_CANDIDATES]])
+    squared = Points(X).squared_from(X)
+    weight = (doubt[:_CANDIDATES] / doubt.max()) ** POWER
+    covariance = gaussian(squared, WIDTH * float(squared.mean()) or 1.0) * np.outer(weight, weight)
+    noise, picks = NOISE * np.mean(weight**2), list[int]()
+    # The covariance left after the picks is `covariance - factors' factors`; `spread` is its squared row norms.
+    count = min(n, len(weight))
+    factors, variance = np.zeros((count, len(weight))), covariance.diagonal().copy()
+    spread, free = np.einsum("ij,ij->i", covariance, covariance), np.ones(len(weight))
+    for step in range(count):
+        picks.append(pick := int((free * np.maximum(spread, 1e-100) / (variance + noise)).argmax()))
+        past = factors[:step]
+        factor = (covariance[pick] - past[:, pick] @ past) / np.sqrt(variance[pick] + noise)
+        spread += factor * (factor * (factor @ factor) - 2 * (covariance @ factor - (past @ factor) @ past))
+        factors[step], variance = factor, variance - factor**2
+        free[squared[pick] == 0] = 1e-100  # A copy of a picked row teaches nothing new.
+        free[picks] = 0.0
+    return np.concatenate([pool[picks], pool[_CANDIDATES:]])[:n]
+
+
+POWER, WIDTH, NOISE = 2.0, 0.5, 0.3

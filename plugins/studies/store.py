@@ -1,0 +1,124 @@
+"""Finished folds on disk: one JSON file each, named by a hash of everything that decides its result."""
+
+import hashlib
+import json
+import platform
+import sys
+from dataclasses import asdict, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy
+
+from labelweave import __version__
+from labelweave.core import (
+    Dataset,
+    FoldResult,
+    FoldTask,
+    LabelweaveError,
+    Part,
+    Recipe,
+    filled,
+    metric_title,
+    walk_settings,
+    write_text,
+)
+from labelweave.core.numerics.arrays import is_sparse
+
+FORMAT_VERSION = 1
+VERSIONS = {
+    "labelweave": __version__,
+    "python": platform.python_version(),
+    "numpy": np.__version__,
+    "scipy": scipy.__version__,
+}
+
+
+def data_checksum(data: Dataset) -> str:
+    """Of the data as it was read, so a file saved in another way keeps its results."""
+    table, labels, digest = data.table, data.labels, hashlib.sha256()
+    X = table.numbers
+    arrays = [X.data, X.indices.astype(np.int64), X.indptr.astype(np.int64)] if is_sparse(X) else [X]
+    for array in *arrays, labels.positive, labels.known:
+        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    cells = {name: [table.roles[name], values.tolist()] for name, values in table.cells.items()}
+    digest.update(json.dumps([X.shape, table.number_names, labels.names, cells, data.test_from]).encode())
+    return digest.hexdigest()
+
+
+def _plugin_code(recipe: Recipe) -> dict[str, str]:
+    """A hash of each third-party part's module, so that editing a plugin recomputes its results."""
+    modules = {type(part).__module__ for _, part in walk_settings(recipe) if isinstance(part, Part)}
+    files = {
+        name: getattr(sys.modules.get(name), "__file__", None)
+        for name in modules
+        if not name.startswith("labelweave.")
+    }
+    return {
+        name: hashlib.sha256(Path(file).read_bytes()).hexdigest()
+        for name, file in files.items()
+        if file and Path(file).is_file()
+    }
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder / "folds"
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise LabelweaveError(f"{folder}: cannot be written: {error.strerror}") from None
+        self.versions: set[str] = set()
+        self._checksum = cache(data_checksum)
+        self._described: dict[int, tuple[Recipe, dict[str, Any]]] = {}
+
+    def _identity(self, task: FoldTask) -> dict[str, Any]:
+        if id(task.recipe) not in self._described:
+            described = {"recipe": filled(task.recipe), "plugin_code": _plugin_code(task.recipe)}
+            self._described[id(task.recipe)] = task.recipe, described
+        return self._described[id(task.recipe)][1] | {
+            "data_checksum": self._checksum(task.data),
+            "test_rows": hashlib.sha256(task.test.astype("<i8").tobytes()).hexdigest(),
+            "seed": task.seed,
+            "repeat": task.repeat,
+            "fold": task.fold,
+        }
+
+    def key(self, task: FoldTask) -> str:
+        identity = self._identity(task)
+        # The test rows stand for the keys that only choose them, so more repeats reuse the first ones.
+        protocol = {key: identity["recipe"]["evaluate"][key] for key in ("labelled", "noise", "transductive")}
+        deciding = identity | {"recipe": identity["recipe"] | {"evaluate": protocol}}
+        return hashlib.sha256(json.dumps(deciding, sort_keys=True, default=repr).encode()).hexdigest()[:32]
+
+    def load(self, key: str, task: FoldTask) -> FoldResult | None:
+        """The stored result, if it is whole and has every metric that the task asks for."""
+        path = self.folder / f"{key}.json"
+        try:
+            record = json.loads(path.read_bytes())
+            newer = record["format"] > FORMAT_VERSION
+            if not newer:
+                result = FoldResult(**record["result"])
+                metrics = {
+                    title: float(result.metrics[title])
+                    for title in map(metric_title, task.recipe.evaluate.metrics)
+                }
+                self._note(record["versions"])
+                return replace(result, metrics=metrics)
+        except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            return None
+        raise LabelweaveError(
+            f"{path}: it has format version {record['format']}. Upgrade labelweave, or use another folder"
+        )
+
+    def save(self, key: str, task: FoldTask, result: FoldResult) -> None:
+        record = {"format": FORMAT_VERSION, "versions": VERSIONS, "data": task.data.name} | self._identity(
+            task
+        )
+        write_text(self.folder / f"{key}.json", json.dumps(record | {"result": asdict(result)}, default=repr))
+        self._note(VERSIONS)
+
+    def _note(self, versions: dict[str, str]) -> None:
+        self.versions.add(", ".join(f"{name} {version}" for name, version in versions.items()))
