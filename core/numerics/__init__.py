@@ -1,5 +1,5 @@
 """Arrays in, arrays out. Nothing here imports the rest of labelweave.
 
-Hot loops call NumPy's linear algebra only. SciPy's wheels carry a second BLAS with its own
-threads, and alternating between the two stalls each call for milliseconds.
+NumPy's and SciPy's wheels each carry a BLAS with its own threads, and alternating between the
+two stalls each call for milliseconds. A hot loop must keep to one of them.
 """

@@ -14,7 +14,8 @@ from labelweave.core.numerics.medoids import Clustering
 from labelweave.core.numerics.neighbours import smallest
 
 _SHARED_WIDTH = 96
-_BATCH_EDGES = 60_000
+_BATCH_EDGES = 100_000
+_SLACK = 0.2
 _MEDIAN_ROWS = 192
 _TILT = 1e-5
 _GOLDEN_RATIO = 0.6180339887
@@ -65,11 +66,13 @@ def find_exemplars(
 
     def cluster(numbers: list[int]) -> dict[int, Exemplars]:
         edges = [lists.edges(pending[number]) for number in numbers]
-        if neighbours is None:
-            patience = max_rounds
+        if neighbours is None:  # The textbook algorithm.
+            patience, slack = max_rounds, 0.0
+        elif pending[numbers[0]].width <= 2 * neighbours:  # The last few flips are between near ties.
+            patience, slack = 40, _SLACK
         else:  # Large clusters settle badly under light damping.
-            patience = 40 if pending[numbers[0]].width <= 2 * neighbours else 0
-        outcomes = pass_messages(edges, damping, stable_rounds, max_rounds, patience)
+            patience, slack = 0, 0.0
+        outcomes = pass_messages(edges, damping, stable_rounds, max_rounds, patience, slack)
         finished = {}
         for number, graph, (chosen, settled) in zip(numbers, edges, outcomes):
             group = pending[number]

@@ -8,6 +8,7 @@ from labelweave.core.numerics.arrays import Floats, Index, Matrix, squared_norms
 from labelweave.core.numerics.conjugate import conjugate_gradients
 
 
+
 class LinearKernel(ABC):
     diagonal: Floats
 
@@ -24,7 +25,7 @@ class LinearKernel(ABC):
     ) -> tuple[Floats, float, Floats]:
         """Solve (K_JJ + ridge I) d_J + d_b = ridge change_J - K_JM change_M with sum(d_J) = total.
 
-        J is `near` and M is `moved`. Returns d_J, d_b and K d, where d is change_M on M.
+        J is `near`, which is not empty, and M is `moved`. Returns d_J, d_b and K d, where d is change_M on M.
         """
 
 
@@ -32,7 +33,7 @@ class DenseKernel(LinearKernel):
     """For dense X (n, p). Centre X first, or the systems are badly conditioned."""
 
     def __init__(self, X: Floats) -> None:
-        self.X, self.diagonal = X, squared_norms(X)
+        self.X, self.diagonal = np.ascontiguousarray(X), squared_norms(X)
 
     def times(self, rows: Index, values: Floats) -> Floats:
         return np.asarray(self.X @ (values @ self.X.take(rows, axis=0)))
@@ -42,32 +43,46 @@ class DenseKernel(LinearKernel):
     ) -> tuple[Floats, float, Floats]:
         block = self.X.take(near, axis=0)
         w = change[moved] @ self.X.take(moved, axis=0)
-        rhs = _beside_ones(ridge * change[near] - block @ w)
+        rhs = ridge * change[near] - block @ w
         if len(near) <= block.shape[1]:
-            solved = _solve(block @ block.T, ridge, rhs)
-        else:  # Woodbury's identity gives the smaller system.
-            solved = (rhs - block @ _solve(block.T @ block, ridge, block.T @ rhs)) / ridge
-        step, bias = _meet_total(solved, total, ridge)
-        return step, bias, self.X @ (w + step @ block)
+            step, bias = _meet_total(np.linalg.solve(_ridged(block @ block.T, ridge), _beside_ones(rhs)), total)
+            return step, bias, self.X @ (w + step @ block)
+        # With more rows than columns, solve for v = X_J' d_J. Centring the rows takes the bias out.
+        middle, level, share = np.ones(len(near)) @ block / len(near), rhs.mean(), total / len(near)
+        block -= middle
+        v = np.linalg.solve(_ridged(block.T @ block, ridge), rhs @ block + ridge * total * middle)
+        return (rhs - level - block @ v) / ridge + share, level - middle @ v - ridge * share, self.X @ (w + v)
 
 
 class GramKernel(LinearKernel):
-    """For wide data with few rows, where K (n, n) is cheaper than X."""
+    """For wide data with few rows, where K (n, n) is cheaper than X. `extra` (n, e) holds further columns of X.
 
-    def __init__(self, K: Floats) -> None:
-        self.K, self.diagonal = K, K.diagonal().copy()
+    Its systems are large, and SciPy's Cholesky solves them three times as fast as NumPy's `solve`.
+    So its products use SciPy's BLAS too.
+    """
+
+    def __init__(self, K: Floats, extra: Floats) -> None:
+        from scipy.linalg import blas, lapack
+
+        self.blas, self.lapack = blas, lapack
+        self.K = blas.dgemm(1.0, extra.T, extra.T, 1.0, K.T, trans_a=1).T if extra.shape[1] else K
+        self.diagonal = self.K.diagonal().copy()
 
     def times(self, rows: Index, values: Floats) -> Floats:
-        return np.asarray(values @ self.K.take(rows, axis=0))
+        if not len(rows):
+            return np.zeros(len(self.K))
+        return np.asarray(self.blas.dgemv(1.0, self.K.take(rows, axis=0).T, values))
+
+    def column(self, row: int) -> Floats:
+        return np.asarray(self.K[row])
 
     def newton_step(
         self, near: Index, moved: Index, change: Floats, ridge: float, total: float
     ) -> tuple[Floats, float, Floats]:
-        block = self.K.take(near, axis=0)
-        shift = self.times(moved, change[moved])
-        rhs = _beside_ones(ridge * change[near] - shift[near])
-        step, bias = _meet_total(_solve(block.take(near, axis=1), ridge, rhs), total, ridge)
-        return step, bias, shift + step @ block
+        block, shift = self.K.take(near, axis=0), self.times(moved, change[moved])
+        system, rhs = _ridged(block.take(near, axis=1), ridge), _beside_ones(ridge * change[near] - shift[near])
+        step, bias = _meet_total(self.lapack.dposv(system.T, rhs, lower=1, overwrite_a=1)[1], total)
+        return step, bias, shift + self.blas.dgemv(1.0, block.T, step)
 
 
 class SparseKernel(LinearKernel):
@@ -82,10 +97,7 @@ class SparseKernel(LinearKernel):
     def newton_step(
         self, near: Index, moved: Index, change: Floats, ridge: float, total: float
     ) -> tuple[Floats, float, Floats]:
-        w = change[moved] @ self.X[moved]
-        if not len(near):
-            return np.zeros(0), -total * ridge, self.X @ w
-        block = self.X[near]
+        w, block = change[moved] @ self.X[moved], self.X[near]
         transposed = block.T
 
         def system(d: Floats) -> Floats:
@@ -109,15 +121,15 @@ def _beside_ones(column: Floats) -> Floats:
     return both
 
 
-def _solve(matrix: Floats, ridge: float, rhs: Floats) -> Floats:
-    matrix.flat[:: len(matrix) + 1] += ridge
-    return np.linalg.solve(matrix, rhs)
+def _ridged(system: Floats, ridge: float) -> Floats:
+    diagonal = system.reshape(-1)[:: len(system) + 1]
+    # The relative term keeps the system positive definite on unscaled features.
+    diagonal += ridge + 1e-15 * len(system) * diagonal.max(initial=0.0)
+    return system
 
 
-def _meet_total(solved: Floats, total: float, ridge: float) -> tuple[Floats, float]:
+def _meet_total(solved: Floats, total: float) -> tuple[Floats, float]:
     """Combine the solutions for the right-hand side and for ones, so that the step sums to `total`."""
-    if not len(solved):  # No row is near the margin, so only the bias can move.
-        return solved[:, 0], -total * ridge
     sums = solved.sum(axis=0)
     bias = float((sums[0] - total) / sums[1])
     return solved[:, 0] - bias * solved[:, 1], bias

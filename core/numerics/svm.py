@@ -84,9 +84,11 @@ def _augmented_lagrangian(
     for _ in range(300):
         change = pull - beta
         near, moved = inside.nonzero()[0], ((change != 0) & ~inside).nonzero()[0]
-        change[near], bias_change, shift = kernel.newton_step(
-            near, moved, change, 1.0 / sigma, -beta.sum() - change[moved].sum()
-        )
+        total = -beta.sum() - change[moved].sum()
+        if len(near):
+            change[near], bias_change, shift = kernel.newton_step(near, moved, change, 1.0 / sigma, total)
+        else:
+            bias_change, shift = -total / sigma, kernel.times(moved, change[moved])
         slope, curvature = sigma * (beta @ shift), sigma * (change @ shift)
         shift += bias_change
         length = 1.0 if new_multipliers else _line_search(z, sigma * shift, low, high, slope, curvature)
@@ -122,8 +124,7 @@ def _line_search(z: Floats, fall: Floats, low: Floats, high: Floats, slope: floa
         if abs(derivative) <= -0.1 * start or start >= 0:
             break
         left, right = (length, right) if derivative < 0 else (left, length)
-        inside = fall[pull == moved]
-        length -= derivative / max(curvature + inside @ inside, 1e-100)
+        length -= derivative / max(curvature + (fall * (pull == moved)) @ fall, 1e-100)
         if not left < length < min(right, 4 * left + 4):
             length = (left + right) / 2 if right < np.inf else 2 * left
     return length

@@ -1,0 +1,62 @@
+"""Many SVMs over one pool of columns."""
+
+from functools import cached_property
+
+import numpy as np
+
+from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix, dense, first_duplicates, is_sparse, take_columns, take_rows
+from labelweave.core.numerics.budget import BLOCK_BYTES
+from labelweave.core.numerics.distances import inner_products
+from labelweave.core.numerics.linear_kernel import DenseKernel, GramKernel, LinearKernel, SparseKernel
+from labelweave.core.numerics.svm import solve_svm
+
+_GRAM_ROWS = 3000
+
+
+class _Pool:
+    """The pool's distinct rows, prepared once for all problems."""
+
+    def __init__(self, pool: Matrix, allowed: Bools) -> None:
+        distinct, self.code = np.unique(first_duplicates(pool), return_inverse=True)
+        X = take_rows(pool, distinct)
+        n, p = X.shape
+        if is_sparse(X) and 2 * p < n and 8 * n * p <= BLOCK_BYTES and p <= 600:
+            X = dense(X)
+        self.middle = np.zeros(p) if is_sparse(X) else X.mean(axis=0)
+        self.X = X if is_sparse(X) else X - self.middle
+        self.common = allowed.all(axis=1)
+
+    @cached_property
+    def common_gram(self) -> Floats:
+        X = take_columns(self.X, np.flatnonzero(self.common))
+        return inner_products(X, X)
+
+    def kernel(self, rows: Index, columns: Index) -> LinearKernel:
+        everyone, own = np.array_equal(rows, np.arange(self.X.shape[0])), columns[~self.common[columns]]
+        wide = is_sparse(self.X) or len(columns) > len(rows)
+        if wide and self.X.shape[0] <= _GRAM_ROWS and len(own) <= min(len(columns) // 2, _GRAM_ROWS):
+            K = self.common_gram if everyone else self.common_gram.take(rows, axis=0).take(rows, axis=1)
+            return GramKernel(K, dense(self.X[:, own])[rows])
+        X = take_columns(self.X, columns)
+        X = X if everyone else X[rows]
+        return SparseKernel(X) if is_sparse(X) else DenseKernel(X)
+
+
+def fit_svms(
+    pool: Matrix, targets: Bools, known: Bools, allowed: Bools, c: float, tolerance: float, fast_start: bool, max_steps: int
+) -> tuple[Floats, Floats, Floats, bool]:
+    """Weights (p, m), biases (m,), training margins (n, m), and whether every problem converged."""
+    prepared, converged = _Pool(pool, allowed), True
+    X, weights, biases = prepared.X, np.zeros(allowed.shape), np.zeros(targets.shape[1])
+    margins = np.zeros((X.shape[0], len(biases)))
+    for j in range(len(biases)):
+        # A repeated row becomes one row with a larger penalty.
+        keys, copies = np.unique((2 * prepared.code + targets[:, j])[known[:, j]], return_counts=True)
+        rows, y = keys // 2, 2.0 * (keys % 2) - 1
+        kernel = prepared.kernel(rows, np.flatnonzero(allowed[:, j]))
+        solution = solve_svm(kernel, y, c * copies, tolerance, fast_start, max_steps)
+        duals = np.bincount(rows, solution.beta, X.shape[0])
+        weights[:, j] = (duals @ X) * allowed[:, j]
+        margins[rows, j], biases[j] = solution.margins, solution.bias
+        converged &= solution.converged
+    return weights, biases - prepared.middle @ weights, margins[prepared.code], converged
