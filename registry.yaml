@@ -1,6 +1,7 @@
 # Binds each public name to a class or a bundled file. Defaults and help stay in the class.
 featurizer:
   original: "labelweave.plugins.featurizers.original:Original"
+  unit_length: "labelweave.plugins.featurizers.original:UnitLength"
   centre_distances: "labelweave.plugins.featurizers.distances:CentreDistances"
   sorted_distances: "labelweave.plugins.featurizers.distances:SortedDistances"
   neighbour_counts: "labelweave.plugins.featurizers.neighbours:NeighbourCounts"

@@ -52,8 +52,9 @@ class Learner(Part, kind="learner"):
     def fit_batch(self, problems: Problems, rng: Generator) -> Scorer: ...
 
     @classmethod
-    def adapt(cls, foreign: object) -> Any:
-        return {"use": "scikit_learn", "estimator": foreign} if hasattr(foreign, "fit") else None
+    def spelt_out(cls, value: Any) -> Any:
+        foreign = hasattr(value, "fit")
+        return {"use": "scikit_learn", "estimator": value} if foreign else super().spelt_out(value)
 
 
 class Propagator(Part, kind="propagator"):

@@ -76,6 +76,11 @@ class Settings:
             object.__setattr__(self, name, value)
         self.check()
 
+    @classmethod
+    def spelt_out(cls, value: Any) -> Any:
+        """Override to accept a short form: return the mapping that it stands for."""
+        return value
+
     def check(self) -> None:
         """Override to raise SettingConflict where settings disagree with each other."""
 
@@ -108,9 +113,8 @@ class Part(Settings, ABC):
             cls.kind, KINDS[kind] = kind, cls
 
     @classmethod
-    def adapt(cls, foreign: object) -> Any:
-        """The recipe form of another library's object that can stand in for this kind, or None."""
-        return None
+    def spelt_out(cls, value: Any) -> Any:
+        return {"use": value} if isinstance(value, str) else value
 
 
 @cache
@@ -160,6 +164,7 @@ def build(hint: Any, value: Any) -> Any:
     if origin is None and issubclass(hint, Settings):
         if isinstance(value, hint):
             return value
+        value = hint.spelt_out(value)
         if issubclass(hint, Part):
             return _build_part(hint, value)
         if isinstance(value, Mapping | None):
@@ -179,12 +184,11 @@ def _build_at(key: object, hint: Any, value: Any) -> Any:
         return build(hint, value)
 
 
-def _build_part(interface: type[Part], value: Any) -> Any:
-    spec = {"use": value} if isinstance(value, str) else interface.adapt(value) or value
+def _build_part(interface: type[Part], spec: Any) -> Any:
     if not isinstance(spec, Mapping) or not isinstance(spec.get("use"), str):
         raise SettingError(
             f"must be the name of {describe_type(interface)}, or a mapping with that name under 'use', "
-            f"not {quoted(value)}"
+            f"not {quoted(spec)}"
         )
     part = catalogue().find(interface.kind, spec["use"]).load()
     return _construct(part, {key: item for key, item in spec.items() if key != "use"})

@@ -1,0 +1,31 @@
+# The most accurate model here, with nothing to choose: a calibrated blend of the members that suit the data.
+# --set goal=... picks the decision rule: hamming_loss, exact_match, micro_f1 or macro_f1.
+preprocess: min_max
+method:
+  use: stacking
+  members:
+    - {name: kernels, method: kernel_views, max_rows: 7000}
+    - {name: low-rank kernels, method: kernel_views, data: [table, counts], min_rows: 7001}
+    - {name: forest, method: {use: forest, trees: 500}, data: [table], max_rows: 1000}
+    - {name: forest, method: {use: forest, trees: 150}, data: [table], min_rows: 1001, max_rows: 7000}
+    - {name: forest, method: {use: forest, trees: 100}, data: [table, counts], min_rows: 7001}
+    - name: linear
+      data: [table]
+      method: {use: binary_relevance, learner: {use: logistic, c: 1.0, tolerance: 0.01}}
+    - name: sparse linear
+      data: [counts, text]
+      method:
+        use: binary_relevance
+        featurizer: unit_length
+        learner: {use: logistic, c: 2.5, relevance: true, tolerance: 0.01}
+    - name: keywords
+      data: [counts, text]
+      max_rows: 7000
+      method:
+        use: binary_relevance
+        featurizer: unit_length
+        learner: {use: logistic, c: 30, relevance: true, tolerance: 0.01}
+    - name: graph
+      min_unlabelled: 0.2
+      method: {use: propagation, propagator: {use: sylvester, alpha: 0.7, beta: 0}}
+thresholder: {use: tuned, goal: hamming_loss}

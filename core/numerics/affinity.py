@@ -21,7 +21,12 @@ class Edges:
 
 
 def pass_messages(
-    problems: Sequence[Edges], damping: float, stable_rounds: int, max_rounds: int, patience: int, slack: float
+    problems: Sequence[Edges],
+    damping: float,
+    stable_rounds: int,
+    max_rounds: int,
+    patience: int,
+    slack: float,
 ) -> list[tuple[Bools, bool]]:
     """Each problem's exemplars, and whether they settled. The problems advance as one block-diagonal graph.
 

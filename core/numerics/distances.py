@@ -82,7 +82,7 @@ class Points:
 
     @cached_property
     def all_pairs(self) -> Floats:
-        """Every squared distance, (n, n). Ask only if `all_pairs_fit`.
+        """Every squared distance, (n, n). Ask only if `all_pairs_fit`, or after a memory check.
 
         It is computed in float64 and rounded to float32, so BLAS threading leaves no trace in it.
         """

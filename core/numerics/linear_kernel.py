@@ -8,7 +8,6 @@ from labelweave.core.numerics.arrays import Floats, Index, Matrix, squared_norms
 from labelweave.core.numerics.conjugate import conjugate_gradients
 
 
-
 class LinearKernel(ABC):
     diagonal: Floats
 
@@ -45,7 +44,9 @@ class DenseKernel(LinearKernel):
         w = change[moved] @ self.X.take(moved, axis=0)
         rhs = ridge * change[near] - block @ w
         if len(near) <= block.shape[1]:
-            step, bias = _meet_total(np.linalg.solve(_ridged(block @ block.T, ridge), _beside_ones(rhs)), total)
+            step, bias = _meet_total(
+                np.linalg.solve(_ridged(block @ block.T, ridge), _beside_ones(rhs)), total
+            )
             return step, bias, self.X @ (w + step @ block)
         # With more rows than columns, solve for v = X_J' d_J. Centring the rows takes the bias out.
         middle, level, share = np.ones(len(near)) @ block / len(near), rhs.mean(), total / len(near)
@@ -80,7 +81,10 @@ class GramKernel(LinearKernel):
         self, near: Index, moved: Index, change: Floats, ridge: float, total: float
     ) -> tuple[Floats, float, Floats]:
         block, shift = self.K.take(near, axis=0), self.times(moved, change[moved])
-        system, rhs = _ridged(block.take(near, axis=1), ridge), _beside_ones(ridge * change[near] - shift[near])
+        system, rhs = (
+            _ridged(block.take(near, axis=1), ridge),
+            _beside_ones(ridge * change[near] - shift[near]),
+        )
         step, bias = _meet_total(self.lapack.dposv(system.T, rhs, lower=1, overwrite_a=1)[1], total)
         return step, bias, shift + self.blas.dgemv(1.0, block.T, step)
 

@@ -13,12 +13,14 @@ def fit_linear(
     X: Matrix,
     targets: Floats,
     known: Bools,
-    allowed: Bools | None,
+    scales: Floats | None,
     c: float,
     logistic: bool,
     tolerance: float,
+    offsets: Floats | None = None,
 ) -> tuple[Floats, Floats]:
-    """Weights (p, m) and biases (m,). `targets` and `known` are (n, m); `allowed` (p, m) masks weights.
+    """Weights (p, m) and biases (m,). `targets` and `known` are (n, m);
+    `scales` (p, m) multiplies each problem's features, so a 0 takes one out. `offsets` (n, m) are added to the outputs.
 
     The loss is the cross-entropy if `logistic`, and otherwise half the squared error.
     """
@@ -30,11 +32,18 @@ def fit_linear(
     mean = (column_dots(targets, weights) + 1e-9) / (weights.sum(axis=0) + 2e-9)
     W = np.zeros((X.shape[1], targets.shape[1]), dtype)
     bias = np.log(mean / np.maximum(1 - mean, 1e-9)) if logistic else mean
-    f = np.tile(bias, (X.shape[0], 1))
+    if offsets is not None:
+        bias = np.zeros_like(bias)
+    f = np.tile(bias, (X.shape[0], 1)) if offsets is None else offsets.astype(dtype)
+
+    scales = None if scales is None else scales.astype(dtype)
+
+    def forward(D: Floats) -> Floats:
+        return np.asarray(X @ (D if scales is None else D * scales))
 
     def back(rows: Floats) -> Floats:
         product: Floats = X_t @ rows
-        return product if allowed is None else np.multiply(product, allowed, out=product)
+        return product if scales is None else np.multiply(product, scales, out=product)
 
     def errors(outputs: Floats) -> tuple[Floats, Floats]:
         """The loss's first and second derivatives at each row."""
@@ -57,7 +66,7 @@ def fit_linear(
             break
 
         def hessian(D: Floats, curve: Floats = curve, share: Floats = share) -> Floats:
-            image = X @ D
+            image = forward(D)
             image -= column_dots(image, share)
             image *= curve
             product = back(image)
@@ -65,7 +74,7 @@ def fit_linear(
             return product
 
         step = conjugate_gradients(hessian, -gradient * active, 0.15 if logistic else tolerance / 2)
-        shift = X @ step
+        shift = forward(step)
         bias_step = bias_step * active - column_dots(shift, share)
         shift += bias_step
         # Halve a step while it goes well past the minimum along its line.
@@ -80,4 +89,5 @@ def fit_linear(
         W += length * step
         bias += length * bias_step
         f += length * shift
-    return W.astype(float), bias - middle @ W
+    W = W.astype(float) * (1.0 if scales is None else scales)
+    return W, bias - middle @ W

@@ -4,7 +4,17 @@ from functools import cached_property
 
 import numpy as np
 
-from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix, dense, first_duplicates, is_sparse, take_columns, take_rows
+from labelweave.core.numerics.arrays import (
+    Bools,
+    Floats,
+    Index,
+    Matrix,
+    dense,
+    first_duplicates,
+    is_sparse,
+    take_columns,
+    take_rows,
+)
 from labelweave.core.numerics.budget import BLOCK_BYTES
 from labelweave.core.numerics.distances import inner_products
 from labelweave.core.numerics.linear_kernel import DenseKernel, GramKernel, LinearKernel, SparseKernel
@@ -43,7 +53,14 @@ class _Pool:
 
 
 def fit_svms(
-    pool: Matrix, targets: Bools, known: Bools, allowed: Bools, c: float, tolerance: float, fast_start: bool, max_steps: int
+    pool: Matrix,
+    targets: Bools,
+    known: Bools,
+    allowed: Bools,
+    c: float,
+    tolerance: float,
+    fast_start: bool,
+    max_steps: int,
 ) -> tuple[Floats, Floats, Floats, bool]:
     """Weights (p, m), biases (m,), training margins (n, m), and whether every problem converged."""
     prepared, converged = _Pool(pool, allowed), True

@@ -1,10 +1,10 @@
-"""The features as they are."""
+"""Features that are the same for every label."""
 
 import numpy as np
 from numpy.random import Generator
 
 from labelweave.core import FeatureMap, Featurizer, Index, Labels, Matrix, Samples
-from labelweave.core.numerics.arrays import take_columns
+from labelweave.core.numerics.arrays import take_columns, unit_rows
 
 
 class AllColumns(FeatureMap):
@@ -22,3 +22,15 @@ class Original(Featurizer):
 
     def fit_features(self, train: Samples, labels: Labels, rng: Generator) -> FeatureMap:
         return AllColumns(train.X.shape[1])
+
+
+class UnitColumns(AllColumns):
+    def transform(self, X: Matrix, columns: Index) -> Matrix:
+        return take_columns(unit_rows(X), columns)
+
+
+class UnitLength(Featurizer):
+    """Every label uses every feature, with each row brought to length 1."""
+
+    def fit_features(self, train: Samples, labels: Labels, rng: Generator) -> FeatureMap:
+        return UnitColumns(train.X.shape[1])

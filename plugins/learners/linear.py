@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from labelweave.core import Conditional, Floats, Index, Learner, Matrix, Param, Problems, Scorer
-from labelweave.core.numerics.arrays import is_sparse, take_columns
+from labelweave.core.numerics.arrays import is_sparse, ratio, scale_columns, take_columns, take_rows
 from labelweave.core.numerics.budget import in_threads
 from labelweave.core.numerics.linear_models import fit_linear
 
@@ -38,17 +38,31 @@ class LinearScorer(Scorer):
         )
 
 
-def _fit(problems: Problems, targets: Floats, c: float, logistic: bool, tolerance: float) -> LinearScorer:
+def _relevance(problems: Problems) -> Floats:
+    """|log-count ratio| (p, m) of each column, as in NBSVM (Wang and Manning, 2012), shrunk for rare columns."""
+    sizes = abs(problems.pool)
+    counts = scale_columns(sizes, ratio((sizes != 0).sum(axis=0), sizes.sum(axis=0))).T
+    on, off = problems.targets & problems.known, ~problems.targets & problems.known
+    with_label, without = counts @ on.astype(float), counts @ off.astype(float)
+    total, prior = with_label + without, on.sum(axis=0) / problems.known.sum(axis=0)
+    lift = (with_label + np.sqrt(prior)) / (total * prior + np.sqrt(prior))
+    return np.hypot(np.log(lift * (total * (1 - prior) + 1) / (without + 1)), 0.2)
+
+
+def _fit(
+    problems: Problems, targets: Floats, c: float, logistic: bool, tolerance: float, relevance: bool = False
+) -> LinearScorer:
     weights, biases = np.zeros(problems.allowed.shape), np.zeros(len(problems))
+    scales = problems.allowed * _relevance(problems) if relevance else problems.allowed
 
     def solve(group: Index) -> None:
         columns = np.flatnonzero(problems.allowed[:, group].any(axis=1))
-        allowed = problems.allowed[np.ix_(columns, group)]
+        own = take_rows(scales, columns).take(group, axis=1)
         weights[np.ix_(columns, group)], biases[group] = fit_linear(
             take_columns(problems.pool, columns),
             targets.take(group, axis=1),
             problems.known.take(group, axis=1),
-            None if allowed.all() else allowed,
+            None if (own == 1).all() else own,
             c,
             logistic,
             tolerance,
@@ -70,9 +84,12 @@ class Logistic(Learner):
 
     c: Annotated[float, Param("weight of the loss against the penalty", gt=0)] = 1.0
     tolerance: Annotated[float, Param("relative size of the gradient at which to stop", gt=0, lt=1)] = 1e-3
+    relevance: Annotated[
+        bool, Param("scale each column by how well it marks the label; for words and counts")
+    ] = False
 
     def fit_batch(self, problems: Problems, rng: Generator) -> Scorer:
-        return _fit(problems, problems.targets.astype(float), self.c, True, self.tolerance)
+        return _fit(problems, problems.targets.astype(float), self.c, True, self.tolerance, self.relevance)
 
 
 class Ridge(Learner):

@@ -1,6 +1,5 @@
 """MLFE: kernel regression on labels enriched by the structure of the features."""
 
-from functools import cached_property
 from typing import Annotated
 
 import numpy as np
@@ -9,30 +8,21 @@ from numpy.random import Generator
 from labelweave.core import Floats, Index, Influence, Labels, Matrix, Method, Param, Predictor, Samples
 from labelweave.core.numerics.arrays import sigmoid
 from labelweave.core.numerics.budget import require_memory
-from labelweave.core.numerics.distances import Points, gaussian, mean_distance
+from labelweave.core.numerics.distances import gaussian, mean_distance
 from labelweave.core.numerics.enrichment import enrich, reconstruct, regress
-from labelweave.core.numerics.kernel_ridge import gaussian_expansion
+from labelweave.plugins.learners.kernel import Expansion
 
 
-class GaussianExpansion(Predictor):
-    rows: Matrix
+class KernelRegression(Predictor):
+    expansion: Expansion
     origins: Index
-    spread: float
-    coefficients: Floats
-    biases: Floats
-
-    @cached_property
-    def _points(self) -> Points:
-        return Points(self.rows)
 
     def score(self, X: Matrix) -> Floats:
-        return sigmoid(
-            2 * (gaussian_expansion(self._points, X, self.spread, self.coefficients) + self.biases)
-        )
+        return sigmoid(2 * self.expansion.values(X))
 
     def influence(self, row: Matrix) -> Influence | None:
-        closeness = gaussian(self._points.squared_from(row), self.spread)[0]
-        return self.origins, np.maximum(closeness - np.median(closeness), 0.0)[:, None] * self.coefficients
+        closeness = gaussian(self.expansion.points.squared_from(row), self.expansion.spread)
+        return self.origins, np.maximum(closeness - np.median(closeness), 0.0).T * self.expansion.coefficients
 
 
 class Enrichment(Method):
@@ -54,4 +44,4 @@ class Enrichment(Method):
         squared = train.points.squared_from(train.X)
         spread = 2 * mean_distance(squared) ** 2
         B, b = regress(gaussian(squared, spread), U, T, (self.beta1, self.beta2, self.beta3), self.tolerance)
-        return GaussianExpansion(train.X, train.origin, spread, B, b)
+        return KernelRegression(Expansion(train.X, spread, B, b), train.origin)

@@ -38,6 +38,10 @@ class RecipeEntry(Settings):
     set: Annotated[dict[str, Any], Param("changes, as --set makes them")] = default({})
     grid: Annotated[Grid, Param("values for each path; every combination is run")] = default({})
 
+    @classmethod
+    def spelt_out(cls, value: Any) -> Any:
+        return {"recipe": os.fspath(value)} if isinstance(value, str | os.PathLike) else value
+
 
 class DataEntry(Settings):
     data: Annotated[str, Param("a path from the study's folder, or a public name")]
@@ -51,6 +55,10 @@ class DataEntry(Settings):
     decimal: Annotated[str | None, Param("as --decimal")] = None
     dates: Annotated[str | None, Param("as --dates")] = None
     sheet: Annotated[str | None, Param("as --sheet")] = None
+
+    @classmethod
+    def spelt_out(cls, value: Any) -> Any:
+        return {"data": os.fspath(value)} if isinstance(value, str | os.PathLike) else value
 
 
 class Plan(Protocol):
@@ -99,18 +107,6 @@ def value_text(value: Any) -> str:
     return str(filled(value)).replace("'", "")
 
 
-def _spelt_out(keys: Mapping[str, Any]) -> dict[str, Any]:
-    """A bare name in `recipes` or `data` stands for a mapping with only that name."""
-    keys = dict(keys)
-    for plural, key in ("recipes", "recipe"), ("data", "data"):
-        if keys.get(plural) is not None:
-            items = keys[plural] if isinstance(keys[plural], list | tuple) else [keys[plural]]
-            keys[plural] = [
-                {key: os.fspath(item)} if isinstance(item, str | os.PathLike) else item for item in items
-            ]
-    return keys
-
-
 def read_study(study: Any) -> tuple[str, list[Experiment]]:
     """Its title and experiments, from a path, a bundled name or a mapping. Everything is checked before any run."""
     if isinstance(study, Mapping):
@@ -128,10 +124,10 @@ def read_study(study: Any) -> tuple[str, list[Experiment]]:
     experiments = []
     with in_file(origin):
         if "recipes" in shared or not further:
-            experiments.append(_experiment(build(Plan, _spelt_out(shared)), folder, loaded))
+            experiments.append(_experiment(build(Plan, shared), folder, loaded))
         for number, keys in enumerate(further):
             with under_key(f"experiments.{number}"):
-                plan = build(Plan, _spelt_out({**shared, "name": f"Experiment {number + 1}", **keys}))
+                plan = build(Plan, {**shared, "name": f"Experiment {number + 1}", **keys})
                 experiments.append(_experiment(plan, folder, loaded))
         _check_distinct([experiment.name for experiment in experiments], "experiments")
     return Path(origin).stem, experiments

@@ -1,0 +1,183 @@
+"""A calibrated blend of any methods, learned from their held-out scores."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from numpy.random import Generator
+
+from labelweave.core import (
+    Floats,
+    Influence,
+    Labels,
+    LabelweaveError,
+    Matrix,
+    Method,
+    Param,
+    Predictor,
+    Samples,
+    SettingError,
+    Settings,
+    Trial,
+    default,
+    draw_seed,
+    name_of,
+)
+from labelweave.core.numerics.arrays import ratio, sigmoid
+from labelweave.core.numerics.blending import blend_weights
+from labelweave.plugins.methods.calibration import Calibration, fit_calibration
+from labelweave.plugins.methods.views import measurement_count
+from labelweave.plugins.metrics.probabilities import label_areas
+
+_QUALITY = ("positives", "auc", "precision", "recall")
+
+
+class Member(Settings):
+    """A method, and the data on which it takes part."""
+
+    method: Annotated[Method, Param("the member")]
+    name: Annotated[str | None, Param("its name in reports")] = None
+    data: Annotated[
+        tuple[Literal["table", "counts", "text"], ...],
+        Param("it needs one of these: measurements and categories, sparse counts, or a text column"),
+    ] = ("table", "counts", "text")
+    min_rows: Annotated[int, Param("the fewest labelled rows", ge=0)] = 0
+    max_rows: Annotated[int | None, Param("the most labelled rows", ge=1)] = None
+    min_unlabelled: Annotated[float, Param("the least share of unlabelled rows", ge=0, le=1)] = 0.0
+
+    @classmethod
+    def spelt_out(cls, value: Any) -> Any:
+        return value if isinstance(value, Mapping) and "use" not in value else {"method": value}
+
+    def suits(self, kinds: set[str], labelled: int, rows: int) -> bool:
+        enough = self.min_rows <= labelled <= (self.max_rows or labelled)
+        return (
+            enough and bool(kinds.intersection(self.data)) and rows - labelled >= self.min_unlabelled * rows
+        )
+
+
+class Stack(Predictor):
+    """`members` are those with weight. `report` has every member's name, weight and held-out skill."""
+
+    members: tuple[Predictor, ...]
+    weights: Floats
+    calibration: Calibration
+    report: tuple[tuple[str, float, float], ...]
+    quality: Floats
+    unlabelled_verdict: str
+
+    def score(self, X: Matrix) -> Floats:
+        priors = self.calibration.priors
+        blend = np.tile(priors, (X.shape[0], 1))
+        for member, weight in zip(self.members, self.weights):
+            blend += weight * (member.score(X) - priors)
+        return self.calibration.probabilities(blend)
+
+    def summary(self, names: tuple[str, ...]) -> dict[str, Any]:
+        return {
+            "estimated_quality": {
+                name: dict(zip(_QUALITY, [int(row[0]), *row[1:]]))
+                for name, row in zip(names, self.quality.tolist())
+            },
+            "members": {
+                name: {"weight": weight, "skill_alone": skill} for name, weight, skill in self.report
+            },
+            "unlabelled_rows": self.unlabelled_verdict,
+        }
+
+    def influence(self, row: Matrix) -> Influence | None:
+        found = (self.members[number].influence(row) for number in np.argsort(-self.weights))
+        return next(filter(None, found), None)
+
+
+def _skill(centred: Floats, truth: Labels) -> float:
+    """The share of the priors' squared error that these scores remove: the Brier skill score."""
+    targets = (truth.positive - truth.frequencies)[truth.known]
+    return float(1 - np.sum((centred[truth.known] - targets) ** 2) / np.sum(targets**2))
+
+
+def _blend(held_out: list[Floats], truth: Labels) -> tuple[Floats, Floats]:
+    weights = blend_weights(held_out, truth.positive - truth.frequencies, truth.known)
+    return weights, np.asarray(sum(weight * scores for weight, scores in zip(weights, held_out)))
+
+
+def _quality(probabilities: Floats, truth: Labels) -> Floats:
+    on, positives = (probabilities > 0.5) & truth.known, truth.positive.sum(axis=0)
+    hits = (on & truth.positive).sum(axis=0)
+    return np.column_stack(
+        [positives, label_areas(truth, probabilities), ratio(hits, on.sum(axis=0), np.nan), hits / positives]
+    )
+
+
+class Stacking(Method):
+    """Blends its members on their out-of-fold or leave-one-out scores, and gives calibrated probabilities."""
+
+    members: Annotated[
+        tuple[Member, ...],
+        Param(
+            "methods, or mappings of `method`, `name`, `data`, `min_rows`, `max_rows` and `min_unlabelled`"
+        ),
+    ] = default(["kernel_views", "forest"])
+    folds: Annotated[int, Param("inner folds, for members with no cheaper way", ge=2)] = 5
+    use_other_labels: Annotated[bool, Param("correct each label from the other labels' probabilities")] = True
+
+    def check(self) -> None:
+        if not self.members:
+            raise SettingError("list at least one", "members")
+
+    @property
+    def uses_unlabelled_rows(self) -> bool:
+        return any(member.method.uses_unlabelled_rows for member in self.members)
+
+    def fit_method(self, train: Samples, labels: Labels, rng: Generator) -> Predictor:
+        return self.fit_held_out(train, labels, rng)[0]
+
+    def _taking_part(self, train: Samples, labelled: int) -> list[Member]:
+        kinds = {"text"} if train.text_columns else set()
+        if train.text_columns < train.X.shape[1]:
+            kinds.add("table" if measurement_count(train) else "counts")
+        if members := [member for member in self.members if member.suits(kinds, labelled, len(train))]:
+            return members
+        raise LabelweaveError(
+            f"no member of the stack suits {labelled:,} labelled rows of {' and '.join(sorted(kinds))}"
+        )
+
+    def fit_held_out(self, train: Samples, labels: Labels, rng: Generator) -> tuple[Predictor, Floats]:
+        truth = labels.take(labels.labelled_rows)
+        members = self._taking_part(train, len(truth))
+        trials = [Trial(member.method, train, labels, draw_seed(rng)) for member in members]
+        held_out = [trial.held_out_scores(self.folds) - truth.frequencies for trial in trials]
+        weights, blend = _blend(held_out, truth)
+        supervised = [
+            scores for member, scores in zip(members, held_out) if not member.method.uses_unlabelled_rows
+        ]
+        if len(truth) == len(labels) or len(supervised) == len(members):
+            verdict = "there are none" if len(truth) == len(labels) else "no member used them"
+        else:
+            without, with_them = (
+                _skill(_blend(supervised, truth)[1], truth) if supervised else 0.0,
+                _skill(blend, truth),
+            )
+            helped = "they helped" if with_them > without + 0.002 else "they did not help"
+            verdict = f"{helped}: held-out skill is {with_them:.3f} with them and {without:.3f} without"
+        blend += truth.frequencies
+        calibration = fit_calibration(blend, truth, self.use_other_labels, rng)
+        names = [member.name or name_of(member.method) for member in members]
+        names = [
+            name if names.count(name) == 1 else f"{name} {number}" for number, name in enumerate(names, 1)
+        ]
+        stack = Stack(
+            tuple(trial.predictor() for trial, weight in zip(trials, weights) if weight > 0),
+            weights[weights > 0],
+            calibration,
+            tuple(
+                (name, float(weight), _skill(scores, truth))
+                for name, weight, scores in zip(names, weights, held_out)
+            ),
+            # The shared stage has a dozen parameters, so it flatters these rows far less than the whole would.
+            _quality(sigmoid(calibration.shared_logits(blend)), truth),
+            verdict,
+        )
+        scores = np.zeros(labels.known.shape)
+        scores[labels.labelled_rows] = calibration.probabilities(blend)
+        return stack, scores

@@ -1,0 +1,74 @@
+"""Ways of looking at the same rows, each with its own notion of distance."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from labelweave.core import Fitted, Floats, Matrix, Samples
+from labelweave.core.numerics.arrays import dense, is_sparse, scale_columns, unit_rows
+from labelweave.core.numerics.budget import BLOCK_BYTES
+
+_QUANTILES = 64
+_NARROW = 100
+
+
+def measurement_count(samples: Samples) -> int:
+    """How many leading columns form a table of measurements and categories; 0 for words and word counts."""
+    width = samples.X.shape[1] - samples.text_columns
+    if not is_sparse(samples.X) or width < _NARROW:
+        return int(width)
+    graded = np.bincount(samples.X.indices[samples.X.data != 1], minlength=width)[:width]
+    return int(width) if (2 * graded > len(samples)).any() and width <= 5000 else 0
+
+
+class View(Fitted, ABC):
+    @abstractmethod
+    def of(self, X: Matrix) -> Matrix: ...
+
+
+class AsGiven(View):
+    def of(self, X: Matrix) -> Matrix:
+        return X
+
+
+class Ranks(View):
+    """Each column's rank r as the start of the Fourier series of |r - r'|, so squared distances act like L1."""
+
+    knots: Floats
+    levels: Floats
+
+    def of(self, X: Matrix) -> Matrix:
+        columns = dense(X[:, : len(self.knots)]).T
+        angles = np.pi * np.array([np.interp(*each) for each in zip(columns, self.knots, self.levels)]).T
+        sin, cos = np.sin(angles), np.cos(angles)
+        return np.hstack([sin, cos, sin * (1 - 4 / 3 * sin * sin), cos * (4 / 3 * cos * cos - 1)])
+
+
+class Directions(View):
+    """The columns from `start` on, weighted and brought to unit length."""
+
+    start: int
+    weights: Floats
+
+    def of(self, X: Matrix) -> Matrix:
+        return unit_rows(scale_columns(X[:, self.start :] if self.start else X, self.weights))
+
+
+def views_of(samples: Samples) -> list[View]:
+    """The view that is usually best comes first."""
+    X, measurements = samples.X, measurement_count(samples)
+    views: list[View] = [AsGiven()]
+    if measurements and 32 * len(samples) * measurements <= 2 * BLOCK_BYTES:
+        ordered = np.sort(dense(X[:, :measurements]), axis=0)
+        knots = np.ascontiguousarray(
+            ordered[np.linspace(0, len(ordered) - 1, _QUANTILES).round().astype(int)].T
+        )
+        # Equal values share the middle of their ranks.
+        levels = [(own.searchsorted(own, "left") + own.searchsorted(own, "right") - 1) / 2 for own in knots]
+        views.insert(0, Ranks(knots, np.array(levels) / (_QUANTILES - 1)))
+    if samples.text_columns and measurements:
+        views.insert(0, Directions(measurements, np.ones(samples.text_columns)))
+    elif not measurements and not samples.text_columns:
+        rarity = 1 + np.log((1 + len(samples)) / (1 + np.bincount(X.indices, minlength=X.shape[1])))
+        views.append(Directions(0, np.sqrt(rarity)))
+    return views
