@@ -50,6 +50,7 @@ method:
   ranking_svm: "labelweave.plugins.methods.ranking_svm:RankingSvm"
   kernel_views: "labelweave.plugins.methods.kernel_views:KernelViews"
   forest: "labelweave.plugins.methods.forest:Forest"
+  boosting: "labelweave.plugins.methods.boosting:Boosting"
   stacking: "labelweave.plugins.methods.stacking:Stacking"
   tuned: "labelweave.plugins.methods.tuned:Tuned"
 preprocessor:

@@ -6,6 +6,7 @@ from scipy import sparse
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
 
 def each_label(make, X, Y, X_test):
@@ -14,7 +15,8 @@ def each_label(make, X, Y, X_test):
             return np.full(X_test.shape[0], 1e3 if y[0] else -1e3)
         return make().fit(X, y).decision_function(X_test)
 
-    scores = np.column_stack(Parallel(-1, prefer="threads")(delayed(margins)(y) for y in Y.T))
+    with threadpool_limits(1):
+        scores = np.column_stack(Parallel(-1, prefer="threads")(delayed(margins)(y) for y in Y.T))
     return scores, scores > 0
 
 

@@ -26,8 +26,8 @@ class NeighbourIndex(Fitted):
     recall: float = 1.0
 
     @classmethod
-    def over(cls, X: Matrix, exact_rows: int = EXACT_SEARCH_ROWS) -> "NeighbourIndex":
-        if is_sparse(X) or len(X) <= exact_rows:
+    def over(cls, X: Matrix) -> "NeighbourIndex":
+        if is_sparse(X) or len(X) <= EXACT_SEARCH_ROWS:
             return cls(X)
         centres, cells, probes, recall = partition(X, 10)
         # Rows with no structure need so many cells that exact search is as cheap.

@@ -7,8 +7,18 @@ method:
     - {name: kernels, method: kernel_views, max_rows: 7000}
     - {name: low-rank kernels, method: kernel_views, data: [table, counts], min_rows: 7001}
     - {name: forest, method: {use: forest, trees: 500}, data: [table], max_rows: 1000}
-    - {name: forest, method: {use: forest, trees: 150}, data: [table], min_rows: 1001, max_rows: 7000}
     - {name: forest, method: {use: forest, trees: 100}, data: [table, counts], min_rows: 7001}
+    - name: boosting
+      method: boosting
+      data: [table]
+      min_rows: 50
+      max_rows: 7000
+      pilot: &quick_trees {use: boosting, rate: 0.5, max_rounds: 20, folds: 3}
+    - name: boosting
+      method: {use: boosting, rate: 0.2, max_rounds: 200, folds: 3}
+      data: [table]
+      min_rows: 7001
+      pilot: *quick_trees
     - name: linear
       data: [table]
       method: {use: binary_relevance, learner: {use: logistic, c: 1.0, tolerance: 0.01}}

@@ -18,8 +18,8 @@ from labelweave.core.numerics.arrays import (
 from labelweave.core.numerics.distances import gaussian, squared_distances
 from labelweave.core.numerics.kmeans import kmeans
 from labelweave.core.numerics.neighbours import smallest
-from labelweave.plugins.clusterers.kmeans import centre_counts, check_centres_fit
-from labelweave.plugins.clusterers.sides import label_sides, stacked_centres
+from labelweave.plugins.clusterers.kmeans import CountedCentres
+from labelweave.plugins.clusterers.sides import stacked_centres
 
 
 def boundary_graph(squared: Floats, k: int) -> Matrix:
@@ -44,17 +44,14 @@ def singular_pairs(W: Matrix, count: int) -> tuple[Floats, Floats]:
     return left, (W.T @ left) * ratio(1.0, sizes * (sizes > 1e-6))
 
 
-class Boundary(Clusterer):
+class Boundary(CountedCentres, Clusterer):
     """Clusters a label's two sides together, so that centres face each other (after Zhang, Fang and Li, 2015)."""
 
-    ratio: Annotated[float, Param("clusters for each row of a label's smaller side", gt=0, le=1)] = 0.1
     k: Annotated[int, Param("neighbours on the other side", ge=1)] = 10
     max_rows: Annotated[int, Param("a larger side is sampled", ge=2, le=5000)] = 3000
 
     def find_centres(self, train: Samples, labels: Labels, rng: Generator) -> Centres:
-        counts = centre_counts(labels, self.ratio)
-        bounded = check_centres_fit(train, counts)
-        sides, sampled = label_sides(labels, self.max_rows, rng)
+        counts, sides, remarks = self.plan(train, labels, rng)
         centres = []
         for on, off, count in zip(sides[::2], sides[1::2], counts.tolist()):
             if train.points.all_pairs_fit:
@@ -64,7 +61,7 @@ class Boundary(Clusterer):
             embedded = unit_rows(np.vstack(singular_pairs(boundary_graph(squared, self.k), count)))
             clusters = kmeans(embedded, count, rng)[1]
             centres += [_means(train.X[on], clusters[: len(on)]), _means(train.X[off], clusters[len(on) :])]
-        return stacked_centres(centres, bounded + sampled)
+        return stacked_centres(centres, remarks)
 
 
 def _means(X: Matrix, clusters: Index) -> Floats:

@@ -20,7 +20,8 @@ from labelweave.core import (
 )
 from labelweave.core.numerics.arrays import take_rows
 from labelweave.core.numerics.distances import Points
-from labelweave.plugins.clusterers.kmeans import centre_counts, side_centres
+from labelweave.core.numerics.kmeans import kmeans
+from labelweave.plugins.clusterers.kmeans import CountedCentres
 
 
 class DistanceMap(FeatureMap):
@@ -90,14 +91,13 @@ class SortedMap(FeatureMap):
         return np.sort(distances.reshape(-1, self.count), axis=1).reshape(distances.shape)
 
 
-class SortedDistances(Featurizer):
+class SortedDistances(CountedCentres, Featurizer):
     """LIFT's distances with one count for all labels, sorted so that a column means the same for each."""
 
-    ratio: Annotated[float, Param("centres for each row of a label's smaller side", gt=0, le=1)] = 0.1
-
     def fit_features(self, train: Samples, labels: Labels, rng: Generator) -> FeatureMap:
-        count = int(np.ceil(np.median(centre_counts(labels, self.ratio))))
-        sides, notes = side_centres(train, labels, np.full(labels.count, count), rng)
+        counts, sides, notes = self.plan(train, labels, rng)
+        count = int(np.ceil(np.median(counts)))
+        found = (kmeans(train.X[rows], count, rng)[0] for rows in sides)
         return SortedMap(
-            np.vstack([centres[np.arange(count) % len(centres)] for centres in sides]), count, notes
+            np.vstack([centres[np.arange(count) % len(centres)] for centres in found]), count, notes
         )

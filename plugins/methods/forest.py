@@ -17,7 +17,18 @@ _BATCH_CELLS = 1_000_000
 _VOTE_UNITS = 2**30
 
 
-def _compact(X: Matrix, columns: Index) -> Floats:
+def tree_columns(train: Samples) -> tuple[Index, tuple[str, ...]]:
+    """The columns that trees may cut, few enough to hold densely, and a remark if some were left out."""
+    width, most = train.X.shape[1], min(BLOCK_BYTES // (4 * len(train)), 4000)
+    if train.text_columns and (measurements := measurement_count(train)):
+        return np.arange(measurements), ()  # Among thousands of words, a cut would seldom try them.
+    if not is_sparse(train.X) or width <= most:
+        return np.arange(width), ()
+    frequent = np.argsort(-np.bincount(train.X.indices, minlength=width), kind="stable")[:most]
+    return np.sort(frequent), (f"Trees use the {most:,} most frequent features.",)
+
+
+def compact(X: Matrix, columns: Index) -> Floats:
     with np.errstate(over="ignore"):  # A value past float32 is simply beyond every cut.
         return np.ascontiguousarray(dense(take_columns(X, columns).astype(np.float32)))
 
@@ -57,7 +68,7 @@ class Groves(Predictor):
     def score(self, X: Matrix) -> Floats:
         parts = []
         for block in row_blocks(X.shape[0], 4 * len(self.columns) + 16 * len(self.priors), 4 * CACHE_BYTES):
-            rows = _compact(X[block], self.columns)
+            rows = compact(X[block], self.columns)
             votes = sum(grove.votes(rows, np.ones((len(rows), grove.count), bool)) for grove in self.groves)
             parts.append(_scores(np.asarray(votes), sum(grove.count for grove in self.groves), self.priors))
         return np.vstack(parts)
@@ -84,22 +95,15 @@ class Forest(Method):
         return self._fit(train, labels, rng, rate=True)
 
     def _fit(self, train: Samples, labels: Labels, rng: Generator, rate: bool) -> tuple[Predictor, Floats]:
-        n, columns, notes = len(train), np.arange(train.X.shape[1]), list[str]()
-        if train.text_columns and (measurements := measurement_count(train)):
-            columns = columns[:measurements]  # Among thousands of words, a cut would seldom try them.
-        elif is_sparse(train.X) and len(columns) > (most := min(BLOCK_BYTES // (4 * n), 4000)):
-            columns = np.sort(
-                np.argsort(-np.bincount(train.X.indices, minlength=len(columns)), kind="stable")[:most]
-            )
-            notes.append(f"The forest uses the {most:,} most frequent features.")
+        n, (columns, notes) = len(train), tree_columns(train)
         size = int(np.clip(self.share * n, 1, self.max_rows))
         if size == self.max_rows:
-            notes.append(f"Each tree sees a sample of {size:,} rows.")
+            notes += (f"Each tree sees a sample of {size:,} rows.",)
         candidates = self.candidates or int(np.ceil(2 * np.sqrt(len(columns))))
         require_memory(
             80.0 * self.trees * size + 60.0 * size * candidates, f"a forest of {self.trees:,} trees"
         )
-        X, Y = _compact(train.X, columns), np.where(labels.known, labels.positive, labels.frequencies)
+        X, Y = compact(train.X, columns), np.where(labels.known, labels.positive, labels.frequencies)
         cells = sparse.csr_array(np.hstack([labels.positive, ~labels.known]), dtype=np.float32)
         votes, raters, lock = np.zeros((n, 2 * labels.count), np.int64), np.zeros((n, 1)), threading.Lock()
 
@@ -124,4 +128,4 @@ class Forest(Method):
         blocks = list(row_blocks(self.trees, size * candidates, _BATCH_CELLS))
         groves = tuple(in_threads(plant, list(zip(blocks, rng.spawn(len(blocks))))))
         held_out = _scores(votes / _VOTE_UNITS, raters, labels.frequencies)
-        return Groves(groves, columns, labels.frequencies, tuple(notes)), held_out
+        return Groves(groves, columns, labels.frequencies, notes), held_out

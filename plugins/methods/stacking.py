@@ -1,6 +1,7 @@
 """A calibrated blend of any methods, learned from their held-out scores."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -29,6 +30,7 @@ from labelweave.plugins.methods.calibration import Calibration, fit_calibration
 from labelweave.plugins.methods.views import measurement_count
 from labelweave.plugins.metrics.probabilities import label_areas
 
+_PILOT_SHORTFALL = 0.2
 _QUALITY = ("positives", "auc", "precision", "recall")
 
 
@@ -44,6 +46,9 @@ class Member(Settings):
     min_rows: Annotated[int, Param("the fewest labelled rows", ge=0)] = 0
     max_rows: Annotated[int | None, Param("the most labelled rows", ge=1)] = None
     min_unlabelled: Annotated[float, Param("the least share of unlabelled rows", ge=0, le=1)] = 0.0
+    pilot: Annotated[
+        Method | None, Param("a quick stand-in, which must reach 80% of the best earlier member's skill")
+    ] = None
 
     @classmethod
     def spelt_out(cls, value: Any) -> Any:
@@ -115,7 +120,7 @@ class Stacking(Method):
     members: Annotated[
         tuple[Member, ...],
         Param(
-            "methods, or mappings of `method`, `name`, `data`, `min_rows`, `max_rows` and `min_unlabelled`"
+            "methods, or mappings of `method`, `name`, `data`, `min_rows`, `max_rows`, `min_unlabelled` and `pilot`"
         ),
     ] = default(["kernel_views", "forest"])
     folds: Annotated[int, Param("inner folds, for members with no cheaper way", ge=2)] = 5
@@ -132,7 +137,7 @@ class Stacking(Method):
     def fit_method(self, train: Samples, labels: Labels, rng: Generator) -> Predictor:
         return self.fit_held_out(train, labels, rng)[0]
 
-    def _taking_part(self, train: Samples, labelled: int) -> list[Member]:
+    def _suited(self, train: Samples, labelled: int) -> list[Member]:
         kinds = {"text"} if train.text_columns else set()
         if train.text_columns < train.X.shape[1]:
             kinds.add("table" if measurement_count(train) else "counts")
@@ -144,9 +149,25 @@ class Stacking(Method):
 
     def fit_held_out(self, train: Samples, labels: Labels, rng: Generator) -> tuple[Predictor, Floats]:
         truth = labels.take(labels.labelled_rows)
-        members = self._taking_part(train, len(truth))
-        trials = [Trial(member.method, train, labels, draw_seed(rng)) for member in members]
-        held_out = [trial.held_out_scores(self.folds) - truth.frequencies for trial in trials]
+        members, trials, held_out = list[Member](), list[Trial](), list[Floats]()
+
+        @cache
+        def pilot_skill(pilot: Method) -> float:
+            return _skill(
+                Trial(pilot, train, labels, draw_seed(rng)).held_out_scores(self.folds) - truth.frequencies,
+                truth,
+            )
+
+        for member in self._suited(train, len(truth)):
+            best = max((_skill(scores, truth) for scores in held_out), default=None)
+            if (
+                member.pilot is None
+                or best is None
+                or pilot_skill(member.pilot) >= best - _PILOT_SHORTFALL * abs(best)
+            ):
+                members.append(member)
+                trials.append(Trial(member.method, train, labels, draw_seed(rng)))
+                held_out.append(trials[-1].held_out_scores(self.folds) - truth.frequencies)
         weights, blend = _blend(held_out, truth)
         supervised = [
             scores for member, scores in zip(members, held_out) if not member.method.uses_unlabelled_rows
