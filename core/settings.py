@@ -106,6 +106,8 @@ class Part(Settings, ABC):
     """An interchangeable part. It holds settings only; fitting returns a separate Fitted object."""
 
     kind: ClassVar[str]
+    example: ClassVar[Mapping[str, Any]] = {}
+    """Values for its required settings, with which the contract checks can build it."""
 
     def __init_subclass__(cls, kind: str | None = None) -> None:
         super().__init_subclass__()

@@ -1,5 +1,6 @@
 """Ways to deal rows into folds."""
 
+from types import MappingProxyType
 from typing import Annotated
 
 import numpy as np
@@ -46,6 +47,7 @@ class Stratified(Splitter):
 class Grouped(Splitter):
     """Rows that share a value in one column stay in one fold. A blank is a group of its own."""
 
+    example = MappingProxyType({"column": "group"})
     column: Annotated[str, Param("the column that names each row's group")]
 
     def assign_folds(self, table: Table, labels: Labels, folds: int, rng: Generator) -> Index:

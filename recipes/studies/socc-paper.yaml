@@ -7,7 +7,7 @@ experiments:
     repeats: 10
     recipes: [socc, ecc, lift, lf-lplc, mlfe]  # MLFE stays at (2, 10, 1), a setting known to work.
   - name: SOCC as the paper has it
-    repeats: 10
+    repeats: 2
     recipes: [socc, socc-literal]
   - name: Ablation
     recipes:
@@ -20,8 +20,7 @@ experiments:
     recipes:
       - {recipe: socc, grid: {min_cosine: [0, 0.1, 0.3, 0.5, 1]}}
   - name: Clusterers under other seeds and noise
-    # Each repeat has other seeds, for the folds, the noise and k-means.
-    repeats: 2
+    seed: 1  # Other folds, and other seeds for k-means and the noise.
     metrics: [hamming_loss, average_precision]
     grid: {evaluate.noise: [0, 0.25, 0.5]}
     recipes:

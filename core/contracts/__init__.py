@@ -1,0 +1,56 @@
+"""Executable contracts for every kind of part, for pytest and for `labelweave plugins --check`."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+from labelweave.core.contracts.cases import ContractError, NeedsSettings
+from labelweave.core.contracts.kinds import CHECKS
+from labelweave.core.contracts.pipelines import check_recipe, recipe_around
+from labelweave.core.errors import LabelweaveWarning, SettingError
+from labelweave.core.recipe import read_recipe
+from labelweave.core.registry import KINDS, catalogue
+from labelweave.core.settings import build, declarations, filled
+from labelweave.core.yaml_text import read_yaml
+
+__all__ = ["ContractError", "NeedsSettings", "check_part"]
+
+
+def check_part(kind: str, name: str, settings: Mapping[str, Any] | None = None) -> None:
+    """Raise ContractError, which says how to comply, unless the registered part or recipe keeps its contract."""
+    entry = catalogue().find(kind, name)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", LabelweaveWarning)
+        if kind == "recipe":
+            check_recipe(read_recipe(name))
+            return
+        if kind == "study":
+            if not isinstance(read_yaml(entry.load()), dict):
+                raise ContractError("A study must be a mapping with `recipes` and `data`.")
+            return
+        try:
+            part = build(
+                KINDS[kind], {"use": name, **(entry.load().example if settings is None else settings)}
+            )
+        except SettingError as error:
+            if settings is None and "required" in error.problem:
+                raise NeedsSettings(
+                    f"it needs the setting {error.path!r}; pass settings to check_part"
+                ) from None
+            raise
+        if vague := [
+            setting for setting, declared in declarations(type(part)).items() if not declared.param.help
+        ]:
+            raise ContractError(
+                f'Declare {vague[0]!r} as Annotated[type, Param("what it is")], so that it has help.'
+            )
+        before = repr(vars(part))
+        if kind in CHECKS:
+            CHECKS[kind](part)
+        # A setting that may be any object, such as another library's estimator, cannot be saved.
+        if recipe := recipe_around(kind, part):
+            check_recipe(
+                recipe, saved=not any(declared.hint is Any for declared in declarations(type(part)).values())
+            )
+        if repr(vars(part)) != before or build(KINDS[kind], filled(part)) != part:
+            raise ContractError("A part must hold settings only. Return what was learned in a Fitted object.")

@@ -1,0 +1,277 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import CLI, FIXTURES, environment, generated, needs_shared, refusal, write
+
+import labelweave as lw
+from labelweave.core import Executor, Orderer, build
+from labelweave.core.contracts import check_part
+from labelweave.plugins.studies import report
+from labelweave.plugins.studies.study import read_study
+
+STUDY = {
+    "recipes": ["br", "mlgc"],
+    "data": ["generated"],
+    "folds": 3,
+    "metrics": ["hamming_loss", "average_precision"],
+}
+LONG = STUDY | {"recipes": ["socc", "lift", "mlgc", "ecc"], "folds": 6, "repeats": 2}
+
+
+@pytest.fixture
+def no_plots(monkeypatch):
+    monkeypatch.setattr(report, "find_spec", lambda name: None)
+
+
+def results(folder="out"):
+    return pd.read_csv(Path(folder, "results.csv"))
+
+
+def stored(folder="out"):
+    return list(Path(folder, "folds").glob("*.json"))
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_a_study_agrees_with_evaluate_and_two_methods_get_a_paired_test(no_plots):
+    text = lw.compare(STUDY, "out").text
+    found = results().query("recipe == 'br' and metric == 'hamming_loss'").value
+    assert found.tolist() == pytest.approx(
+        [fold.metrics["hamming_loss"] for fold in lw.evaluate("br", "generated", folds=3).folds]
+    )
+    assert len(results()) == 2 * 3 * 2
+    assert "Corrected resampled t-test" in text
+    assert "Friedman" not in text
+    record = json.loads(stored()[0].read_text())
+    assert {"recipe", "data_checksum", "seed", "versions"} <= set(record)
+    assert "not installed" in Path("out/report.html").read_text()
+
+
+def test_a_rerun_computes_only_what_changed(no_plots):
+    def computed(**changes):
+        return lw.compare(STUDY | {"data": ["d.npz"]} | changes, "out").computed
+
+    X, Y = generated()
+    np.savez("d.npz", X=X, Y=Y)
+    assert (computed(), computed(), computed(metrics=["hamming_loss"]), computed(repeats=2)) == (6, 0, 0, 6)
+    assert computed(recipes=["br", {"recipe": "mlgc", "set": {"alpha": 0.5}}]) == 3
+    assert (computed(metrics=["coverage"]), computed()) == (6, 0)
+    for path in stored():
+        path.write_text(path.read_text()[:50])
+    assert computed() == 6
+    np.savez("d.npz", X=X[::-1], Y=Y)
+    assert (computed(), computed(seed=1)) == (6, 6)
+    assert lw.compare(STUDY | {"data": ["d.npz"]}, "out", fresh=True).computed == 6
+
+
+def test_results_of_format_1_still_open(no_plots):
+    shutil.copytree(FIXTURES / "format-1" / "folds", "out/folds")
+    result = lw.compare(FIXTURES / "format-1" / "study.yaml", "out")
+    assert (result.reused, result.computed) == (2, 0)
+    write(stored()[0], '{"format": 2}')
+    assert "Upgrade" in refusal(lw.compare, FIXTURES / "format-1" / "study.yaml", "out")
+
+
+class FailsOnce(Orderer):
+    calls = iter(range(10**6))
+
+    def order(self, labels, rng):
+        return np.arange(labels.count) if next(self.calls) != 1 else 1 / 0
+
+
+def test_a_failing_fold_stops_nothing_and_never_scores(no_plots, fresh_registry, cli):
+    lw.register("orderer", "fails_once", FailsOnce)
+    write(
+        "s.yaml",
+        json.dumps(STUDY | {"recipes": [{"recipe": "cc", "set": {"orderer": "fails_once"}}, "lgc-literal"]}),
+    )
+    done = cli("compare", "s.yaml", "--out", "out", status=1)
+    assert "cc on generated, repeat 0, fold 1: ZeroDivisionError" in done.err
+    assert (len(results()), "(2 of 3 folds) *" in done.out, "(2 of 3 folds)" in done.out) == (10, False, True)
+    assert "1 folds computed, 5 reused" in cli("compare", "s.yaml", "--out", "out").err
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"recipe": ["br"]}, "'recipes'"),
+        ({"recipes": ["br", "br"]}, "listed twice"),
+        ({"recipes": [{"recipe": "br", "grid": {"cc": [1]}}]}, "recipes.0.cc"),
+        ({"data": []}, "at least one"),
+        ({"data": ["absent.csv"]}, "absent.csv"),
+        ({"experiments": [{"fold": 2}]}, "experiments.0.fold"),
+        ({"repeats": 1000, "folds": 600}, "1,000,000"),
+    ],
+)
+def test_a_bad_study_is_refused_before_anything_runs(changes, words):
+    assert words in refusal(lw.compare, STUDY | changes, "out")
+    assert not Path("out").exists()
+
+
+@needs_shared
+@pytest.mark.parametrize(("name", "arms"), [("socc-paper", [5, 2, 4, 5, 6]), ("mlgc-paper", [6, 54, 44, 24])])
+def test_the_bundled_studies_are_valid(name, arms):
+    assert [len(experiment.arms) for experiment in read_study(name)[1]] == arms
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.texts, self.tags, self.sources = set(), set(), []
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.sources += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.texts.add(data)
+
+
+NAMES = ["<script>a&b_c 5%", r"[x] \input{y} $z$ #~^", "退款--é"]
+
+
+@pytest.fixture
+def awkward_report():
+    X, Y = generated(60, 4, 3)
+    pd.DataFrame(X).add_prefix("x").join(pd.DataFrame(Y, columns=NAMES)).to_csv("d.csv", index=False)
+    data = [{"data": "d.csv", "labels": -3, "name": name} for name in NAMES[:2]]
+    grids = [
+        {"recipes": ["mlgc"], "grid": grid}
+        for grid in ({"alpha": [0.3, 0.6]}, {"alpha": [0.3, 0.6], "beta": [0, 0.5]})
+    ]
+    recipes = [{"recipe": "br", "name": "_=br"}, "mlgc", {"recipe": "llsf", "name": "=1+1"}]
+    return lw.compare(
+        STUDY | {"data": data, "recipes": recipes, "metrics": ["hamming_loss"], "experiments": grids}, "out"
+    )
+
+
+def test_the_report_is_self_contained_and_shows_names_as_typed(awkward_report):
+    page = Page(Path("out/report.html").read_text())
+    assert (set(NAMES) <= page.texts, "script" in page.tags, "b" in page.tags) == (True, False, True)
+    assert all(source.startswith(("data:", "#")) for source in page.sources)
+    assert sorted(path.stem for path in Path("out/plots").glob("*.svg")) == [
+        "1-accuracy-against-time",
+        "1-critical-difference-hamming-loss",
+        "1-mean-ranks",
+        "2-curves-alpha",
+        "3-heat-map-mlgc",
+    ]
+    assert "$z$" in Path("out/plots/2-curves-alpha.svg").read_text()
+    assert "Friedman" in awkward_report.text
+    assert "'=1+1" in set(results().recipe)
+
+
+@pytest.mark.skipif(
+    not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="it needs pdflatex and pdftotext"
+)
+@pytest.mark.parametrize("name", ["tables", "paper"])
+def test_the_tables_compile_alone_and_inside_a_paper(no_plots, awkward_report, name):
+    write(
+        "out/paper.tex",
+        r"\documentclass{article}\usepackage[T1]{fontenc}\begin{document}\input{tables}THE END\end{document}",
+    )
+    subprocess.run(
+        ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", name],
+        cwd="out",
+        check=True,
+        capture_output=True,
+    )
+    text = subprocess.run(
+        ["pdftotext", "-layout", f"out/{name}.pdf", "-"], capture_output=True, text=True
+    ).stdout
+    assert NAMES[0] in text
+    assert r"\input{y} $z$" in text
+    assert ("THE END" in text) == (name == "paper")
+    assert r"\textbf{0." in Path("out/tables.tex").read_text()
+
+
+def test_one_worker_two_workers_and_a_cluster_that_loses_one_agree(no_plots):
+    lw.compare(LONG, "one")
+    lw.compare(LONG, "two", jobs=2)
+
+    def start(program, *words):
+        command = [
+            sys.executable,
+            "-m",
+            f"distributed.cli.dask_{program}",
+            "--scheduler-file",
+            "scheduler.json",
+        ]
+        local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        return subprocess.Popen([*command, *local, *words], env=environment(), stderr=subprocess.DEVNULL)
+
+    cluster = [
+        start("scheduler", "--port", "0"),
+        *(start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)),
+    ]
+    try:
+        from distributed import Client
+
+        with Client(scheduler_file="scheduler.json", timeout=120) as client:
+            client.wait_for_workers(2, 120)
+            address = client.scheduler.address
+        executor = {"use": "dask", "address": address}
+        result = lw.compare(
+            LONG, "dask", executor=executor, progress=lambda done, _: done == 10 and cluster[1].kill()
+        )
+        assert (result.computed, result.failures, cluster[1].wait()) == (48, [], -signal.SIGKILL)
+        check_part("executor", "dask", {"address": address})
+    finally:
+        for process in cluster:
+            process.kill()
+            process.wait()
+    assert (
+        Path("one/results.csv").read_text()
+        == Path("two/results.csv").read_text()
+        == Path("dask/results.csv").read_text()
+    )
+
+
+def test_a_crashed_worker_costs_one_task_and_workers_share_the_cores():
+    from functools import partial
+
+    tasks = [partial(os._exit, 9), partial(os.getenv, "OPENBLAS_NUM_THREADS"), partial(abs, -2)]
+    before, outcomes = (
+        dict(os.environ),
+        dict(build(Executor, {"use": "processes", "jobs": 2}).run_tasks(tasks)),
+    )
+    assert ("code 9" in str(outcomes[0]), outcomes[2], dict(os.environ)) == (True, 2, before)
+    assert int(outcomes[1]) <= max(os.cpu_count() // 2, 1)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs process groups")
+@pytest.mark.parametrize("jobs", ["1", "2"])
+@pytest.mark.parametrize("stop", ["kill", "interrupt"])
+def test_a_stopped_study_keeps_its_finished_folds(no_plots, stop, jobs):
+    write("s.yaml", json.dumps(LONG))
+    process = subprocess.Popen(
+        [*CLI, "compare", "s.yaml", "--out", "out", "--jobs", jobs],
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    )
+    wait_until(lambda: len(stored()) >= 4)
+    process.kill() if stop == "kill" else os.killpg(process.pid, signal.SIGINT)
+    errors = process.communicate(timeout=60)[1]  # It returns only once the workers have gone too.
+    assert "Traceback" not in errors
+    assert process.returncode == (-signal.SIGKILL if stop == "kill" else 130)
+    kept, result = len(stored()), lw.compare("s.yaml", "out")
+    assert (result.reused, result.computed) == (kept, 48 - kept)
+    assert result.computed > 0
