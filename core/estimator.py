@@ -159,7 +159,10 @@ class Classifier:
         return Tags(
             estimator_type="classifier",
             target_tags=TargetTags(required=True, multi_output=True),
-            classifier_tags=ClassifierTags(multi_class=False, multi_label=True),
+            # poor_score is the only tag that lets decisions differ from rounded probabilities.
+            classifier_tags=ClassifierTags(
+                poor_score=self.thresholder is not None, multi_class=False, multi_label=True
+            ),
             input_tags=InputTags(sparse=True, allow_nan=True),
         )
 
@@ -192,6 +195,12 @@ def load_recipe(recipe: Any, settings: Mapping[str, Any] | None = None, seed: in
 
 def load_model(path: str | os.PathLike[str]) -> Classifier:
     recipe, seed, model = read_model(path)
-    if not isinstance(model, Model):
-        raise ModelFileError(f"{path}: the model file is damaged or was altered: it holds no model")
+    try:
+        if not isinstance(model, Model):
+            raise TypeError("it holds no model")
+        # One trial row shows whether the arrays fit each other.
+        if model.decide(model.encoding.schema.blank_row())[0].shape != (1, len(model.label_names)):
+            raise ValueError("its labels and its scores disagree")
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
+        raise ModelFileError(f"{path}: the model file is damaged or was altered: {error}") from None
     return load_recipe(recipe, seed=seed)._adopt(recipe, model)

@@ -33,9 +33,13 @@ class Labels:
         return self.known & ~self.positive
 
     @cached_property
+    def is_labelled(self) -> Bools:
+        """For each row, whether it has a known cell."""
+        return np.asarray(self.known.any(axis=1))
+
+    @cached_property
     def labelled_rows(self) -> Index:
-        """The rows with at least one known cell."""
-        return np.flatnonzero(self.known.any(axis=1))
+        return np.flatnonzero(self.is_labelled)
 
     @cached_property
     def frequencies(self) -> Floats:

@@ -133,7 +133,7 @@ class Catalogue:
                 self._admit(point.load(), provider)
             except (Exception, SystemExit) as error:
                 message = f"the plugin {provider} is broken and was skipped: {type(error).__name__}: {error}"
-                warnings.warn(message, LabelweaveWarning, stacklevel=2)
+                warnings.warn(" ".join(message.split()), LabelweaveWarning, stacklevel=2)
 
     def names(self, kind: str) -> list[str]:
         return list(dict.fromkeys(entry.name for entry in self.entries if entry.kind == kind))

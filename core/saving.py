@@ -133,7 +133,7 @@ def _rebuild(node: Any, arrays: dict[str, Any]) -> Any:
         return matrix
     if node["fitted"] not in FITTED_CLASSES:
         raise ValueError(f"no part of its recipe defines {node['fitted']!r}")
-    fitted = FITTED_CLASSES[node["fitted"]]
+    fitted: type = FITTED_CLASSES[node["fitted"]]
     values = {name: _rebuild(item, arrays) for name, item in node["fields"].items()}
     for field in fields(fitted):
         value = values.get(field.name, field.default)

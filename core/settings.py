@@ -119,8 +119,13 @@ class Part(Settings, ABC):
         return {"use": value} if isinstance(value, str) else value
 
 
-@cache
 def declarations(settings: type) -> dict[str, Declared]:
+    """Each setting's type and Param."""
+    return _declarations(settings)
+
+
+@cache
+def _declarations(settings: type) -> dict[str, Declared]:
     hints = get_type_hints(settings, include_extras=True)
     return {
         field.name: Declared(*get_args(hint)[:2])

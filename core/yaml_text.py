@@ -39,7 +39,7 @@ for _name, _pattern in {
     "float": r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?",
     "merge": r"<<",
 }.items():
-    _Loader.add_implicit_resolver(_TAG + _name, re.compile(f"^({_pattern})$"), None)  # type: ignore[no-untyped-call]
+    _Loader.add_implicit_resolver(_TAG + _name, re.compile(f"^({_pattern})$"), None)
 
 
 def _refusal(problem: str, where: Any) -> yaml.MarkedYAMLError:
@@ -73,7 +73,7 @@ def parse_yaml(text: str | bytes, origin: str) -> Any:
         if root is None:
             return None
         _audit(root)
-        return loader.construct_document(root)  # type: ignore[no-untyped-call]
+        return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise LabelweaveError(f"{origin}{line}: {error.problem}") from None

@@ -64,4 +64,4 @@ class Grouped(Splitter):
         for group in np.argsort(-counts * rng.uniform(1, 1.5, len(counts))):
             assigned[group] = sizes.argmin()
             sizes[assigned[group]] += counts[group]
-        return assigned[groups]
+        return np.asarray(assigned[groups])

@@ -1,6 +1,7 @@
 """The contract of a whole recipe. A part is also checked inside a recipe built around it."""
 
 import tempfile
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -59,13 +60,13 @@ def check_recipe(recipe: Recipe, saved: bool = True) -> None:
     with case("an empty label", "Labels that never vary are handled for you; do not rely on their number."):
         scores = _scores(load_recipe(recipe).fit(X, np.insert(Y, 1, 0, axis=1)), X, (len(X), 4))
         require(np.ptp(scores[:, 1]) == 0, "its score is not constant.")
-        for column, y in zip(np.delete(scores, 1, axis=1).T, Y.T):
-            fits = [abs(column[other == 1].mean() - column[other == 0].mean()) for other in Y.T]
-            own = column[y == 1].mean() - column[y == 0].mean()
-            require(
-                own > 0 and own >= max(fits),
-                "column j of the scores must follow label j, in the caller's order.",
-            )
+        # gaps[j, k] is how far score j sets label k's positives above its negatives.
+        gaps = np.delete(scores, 1, axis=1).T @ (Y / Y.sum(axis=0) - (1 - Y) / (1 - Y).sum(axis=0))
+        best = max(permutations(range(3)), key=lambda order: gaps[range(3), order].sum())
+        require(
+            best == (0, 1, 2) and (gaps.diagonal() > 0).all(),
+            "column j of the scores must follow label j, in the caller's order.",
+        )
 
 
 def _scores(model: Classifier, X: Any, shape: tuple[int, ...]) -> Any:

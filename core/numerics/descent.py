@@ -25,7 +25,8 @@ def accelerated(step: Callable[[Floats], Floats], start: Floats) -> Iterator[Flo
 
 def spectral_norm(apply: Callable[[Floats], Floats], size: int) -> float:
     """The norm of a symmetric operator on (size, 1), by power iteration, rounded up for use as a step bound."""
-    vector, norm = np.random.default_rng(0).standard_normal((size, 1)) + 1, 0.0
+    vector: Floats = np.random.default_rng(0).standard_normal((size, 1)) + 1
+    norm = 0.0
     for _ in range(100):
         vector = apply(vector / np.linalg.norm(vector))
         previous, norm = norm, float(np.linalg.norm(vector))

@@ -127,3 +127,14 @@ def gaussian(squared: Floats, spread: Floats | float) -> Floats:
     """exp(-d^2 / spread), kept above underflow so that no row is cut off."""
     exponent = squared / -spread
     return np.asarray(np.exp(np.maximum(exponent, -60.0, out=exponent), out=exponent))
+
+
+def mean_squared_distance(X: Matrix) -> float:
+    """Twice the total variance; 1 if all rows are equal."""
+    middle = np.asarray(X.mean(axis=0))
+    variance = (
+        squared_norms(X - middle).mean()
+        if isinstance(X, np.ndarray)
+        else squared_norms(X).mean() - middle @ middle
+    )
+    return 2 * float(variance) if variance > 1e-30 else 1.0

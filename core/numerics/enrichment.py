@@ -89,7 +89,7 @@ def regress(
         unsettled = beta1 * np.vdot(~known * (U - P), U - P)
         gap = (abs(hinges + np.vdot(G, P)) + unsettled) / (smooth + hinges)
         U = np.where(known, U, P)  # An unknown cell follows the model, so it stops pulling on it.
-        return np.clip(np.hstack([L - eta * beta2 * T * P, v + eta * beta3 * totals]), 0.0, 1.0)
+        return np.asarray(np.clip(np.hstack([L - eta * beta2 * T * P, v + eta * beta3 * totals]), 0.0, 1.0))
 
     for _ in islice(accelerated(step, np.zeros((n, q + 1))), max_rounds):
         if gap <= tolerance:

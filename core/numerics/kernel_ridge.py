@@ -36,17 +36,6 @@ def gaussian_expansion(points: Points, X: Matrix, spread: float, coefficients: F
     return np.vstack([kernel(points.squared_from(X[block]), spread) @ coefficients for block in blocks])
 
 
-def mean_squared_distance(X: Matrix) -> float:
-    """Twice the total variance; 1 if all rows are equal."""
-    middle = np.asarray(X.mean(axis=0))
-    variance = (
-        squared_norms(X - middle).mean()
-        if isinstance(X, np.ndarray)
-        else squared_norms(X).mean() - middle @ middle
-    )
-    return 2 * float(variance) if variance > 1e-30 else 1.0
-
-
 class KernelRidgeProblem:
     """Solutions for one set of rows. `basis` holds the rows that the coefficients belong to."""
 
@@ -72,7 +61,7 @@ class KernelRidgeProblem:
     def _exact(
         self, spread: float, power: float, penalties: list[float]
     ) -> Iterator[tuple[float, Floats, Floats]]:
-        """With H = (K + penalty I)^-1 = M'M, the coefficients are H T, and row i held out gives T_i - (H T)_i / H_ii."""
+        """With H = (K + penalty I)^-1 = M'M, the coefficients are H T, and row i held out is T_i - (H T)_i / H_ii."""
         from scipy.linalg import blas, lapack
 
         n = len(self.T)

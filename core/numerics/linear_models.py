@@ -3,6 +3,8 @@
 minimise 0.5 |w|^2 + C sum over known rows of loss(x . w + b, target), with a free bias b
 """
 
+from typing import Any
+
 import numpy as np
 
 from labelweave.core.numerics.arrays import Bools, Floats, Matrix, is_sparse, sigmoid
@@ -25,7 +27,7 @@ def fit_linear(
     The loss is the cross-entropy if `logistic`, and otherwise half the squared error.
     """
     # Sparse products are bound by memory and give the same bits on any number of threads.
-    dtype = np.float32 if is_sparse(X) and tolerance >= 1e-4 else np.float64
+    dtype: Any = np.float32 if is_sparse(X) and tolerance >= 1e-4 else np.float64
     middle = np.zeros(X.shape[1]) if is_sparse(X) else X.mean(axis=0)
     X = X.astype(dtype, copy=False) if is_sparse(X) else X - middle
     X_t, weights, targets = X.T, (c * known).astype(dtype), targets.astype(dtype)

@@ -38,7 +38,7 @@ class Clustering:
         self.gaps[own] = np.inf
         detours = self.gaps.min(axis=0) - nearest
         self.gaps[own] = nearest
-        return np.bincount(self.cluster, detours * self.counts)
+        return np.asarray(np.bincount(self.cluster, detours * self.counts), float)
 
     def polished(self, price: float) -> Index:
         """Leaders after dropping those that save less than their `price`, and moving the rest to medoids."""

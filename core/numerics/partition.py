@@ -63,7 +63,7 @@ class Cells:
     def _candidates(self, queries: Floats, k: int, probes: int) -> Index:
         blocks = row_blocks(len(queries), 4 * len(self.centres), CACHE_BYTES)
         visits = np.vstack([smallest(queries[block] @ self.centres.T, probes)[0] for block in blocks])
-        best = np.full((len(queries), k), _NOBODY)
+        best: Index = np.full((len(queries), k), _NOBODY)
         # The nearest cells go first, since they give the bound that discards most of the rest.
         for first, last in (0, 1), (1, 4), (4, max(probes, 4)):
             best = self._visit(queries, visits[:, first:last], best)
@@ -71,7 +71,7 @@ class Cells:
         found = self.order[best & 0xFFFFFFFF]
         if len(short):  # Their cells held fewer than k rows.
             found[short] = nearest(Points(self.X), queries[short, :-2] + self.middle, k)[0]
-        return found
+        return np.asarray(found)
 
     def _visit(self, queries: Floats, visits: Index, best: Index) -> Index:
         """Merge into `best` (m, k) whatever is nearer in the cells `visits` (m, v)."""

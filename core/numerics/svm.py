@@ -73,7 +73,8 @@ def _augmented_lagrangian(
 
         (K_JJ + I / sigma) d_J + d_b = (pull - beta)_J / sigma - K_JM d_M,    sum(beta + d) = 0
     """
-    beta, multipliers = np.zeros(len(y)), np.zeros(len(y))
+    beta = np.zeros(len(y))
+    multipliers: Floats = np.zeros(len(y))
     residual = y - y.mean()
     cost = float((high - low).min())
     sigma = 2.0 * float(np.sqrt(cost / max(kernel.diagonal.mean(), 1e-6)))
@@ -89,7 +90,7 @@ def _augmented_lagrangian(
             change[near], bias_change, shift = kernel.newton_step(near, moved, change, 1.0 / sigma, total)
         else:
             bias_change, shift = -total / sigma, kernel.times(moved, change[moved])
-        slope, curvature = sigma * (beta @ shift), sigma * (change @ shift)
+        slope, curvature = sigma * float(beta @ shift), sigma * float(change @ shift)
         shift += bias_change
         length = 1.0 if new_multipliers else _line_search(z, sigma * shift, low, high, slope, curvature)
         beta += length * change
@@ -120,11 +121,11 @@ def _line_search(z: Floats, fall: Floats, low: Floats, high: Floats, slope: floa
     for _ in range(30):
         moved = z - length * fall
         pull = _clip(moved, low, high)
-        derivative = slope + length * curvature - fall @ pull
+        derivative = slope + length * curvature - float(fall @ pull)
         if abs(derivative) <= -0.1 * start or start >= 0:
             break
         left, right = (length, right) if derivative < 0 else (left, length)
-        length -= derivative / max(curvature + (fall * (pull == moved)) @ fall, 1e-100)
+        length -= derivative / max(curvature + float((fall * (pull == moved)) @ fall), 1e-100)
         if not left < length < min(right, 4 * left + 4):
             length = (left + right) / 2 if right < np.inf else 2 * left
     return length

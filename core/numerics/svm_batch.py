@@ -34,7 +34,7 @@ class _Pool:
             X = dense(X)
         self.middle = np.zeros(p) if is_sparse(X) else X.mean(axis=0)
         self.X = X if is_sparse(X) else X - self.middle
-        self.common = allowed.all(axis=1)
+        self.common = np.asarray(allowed.all(axis=1))
 
     @cached_property
     def common_gram(self) -> Floats:

@@ -9,6 +9,7 @@ from scipy import sparse
 from labelweave.core.errors import DataError, listed
 from labelweave.core.fitted import Fitted
 from labelweave.core.numerics.arrays import Floats, Matrix, dense, is_sparse, join_columns, ratio
+from labelweave.core.numerics.distances import mean_squared_distance
 from labelweave.core.recipe import Recipe
 from labelweave.core.results import ColumnCoder, Scaling
 from labelweave.core.tables.roles import settle
@@ -42,6 +43,13 @@ class Schema(Fitted):
     def feature_roles(self) -> dict[str, str]:
         others = {name: role for name, role in self.other_roles if role not in ("id", "ignore")}
         return dict.fromkeys(self.number_names or (), "number") | others
+
+    def blank_row(self) -> Table:
+        cells = {
+            name: np.array([np.nan]) if role == "date" else np.array([""], object)
+            for name, role in self.other_roles
+        }
+        return Table(sparse.csr_array((1, self.width)), self.number_names, cells)
 
     def conform(self, table: Table, conventions: Mapping[str, str | None] | None = None) -> Table:
         """`table` with exactly these features, under these names, and with whichever ids it has."""
@@ -86,7 +94,7 @@ class Schema(Fitted):
 
 
 class Encoding(Fitted):
-    """The matrix holds the numbers, then dates and categories, all scaled; then text, which is not."""
+    """The matrix holds the numbers, then dates and categories, all scaled; then text, with one weight."""
 
     schema: Schema
     means: Floats
@@ -94,6 +102,7 @@ class Encoding(Fitted):
     text_coders: tuple[tuple[str, ColumnCoder], ...]
     stored_sparse: bool
     scalings: tuple[Scaling, ...]
+    text_weight: float = 1.0
 
     def transform(self, table: Table) -> Matrix:
         """Encode a table that conforms to the schema."""
@@ -108,7 +117,8 @@ class Encoding(Fitted):
         return join_columns([_imputed(table, self.means), *coded])
 
     def _with_text(self, block: Matrix, table: Table) -> Matrix:
-        return join_columns([block, *(coder.encode(table.cells[name]) for name, coder in self.text_coders)])
+        texts = (coder.encode(table.cells[name]) * self.text_weight for name, coder in self.text_coders)
+        return join_columns([block, *texts])
 
 
 def fit_encoding(recipe: Recipe, table: Table) -> tuple[Encoding, Matrix, int]:
@@ -133,6 +143,9 @@ def fit_encoding(recipe: Recipe, table: Table) -> tuple[Encoding, Matrix, int]:
     for step in recipe.preprocess if block.shape[1] else ():
         scalings.append(step.fit_scaling(block))
         block = scalings[-1].apply(block)
+    if draft.text_coders and block.shape[1]:
+        # Texts of unit length are all about equally far apart, so a few other columns would drown them.
+        draft = replace(draft, text_weight=float(np.clip(np.sqrt(4 * mean_squared_distance(block)), 1, 4)))
     X = draft._with_text(block, table)
     if not X.shape[1]:
         raise DataError(

@@ -105,10 +105,8 @@ def read_labels(table: Table, columns: Sequence[str], blank_is_none: bool) -> La
     }
     Y = np.column_stack([numbers[name] for name in columns])
     odd = ~(np.isin(Y, (-1, 0, 1)) | np.isnan(Y))
-    if len(columns) == 1:
-        # A lone column is tags if it holds words or lists. Plain numbers are a score or a class.
-        if np.isinf(Y).any() or np.isnan(Y).all() or (odd.any() and name_key(columns[0]) in TAGS_NAMES[:2]):
-            return read_tags(table, columns[0], blank_is_none)
+    if len(columns) == 1 and _holds_tags(table, columns[0], Y, bool(odd.any())):
+        return read_tags(table, columns[0], blank_is_none)
     if odd.any():
         row, j = (int(place[0]) for place in np.nonzero(odd))
         values = table.column(columns[j]).tolist()
@@ -117,6 +115,18 @@ def read_labels(table: Table, columns: Sequence[str], blank_is_none: bool) -> La
             f"cell is {quoted(values[row])} and the column has {listed(dict.fromkeys(values), 5)}"
         )
     return labels_from_numbers(Y, columns, table.source)
+
+
+def _holds_tags(table: Table, column: str, values: Floats, many_valued: bool) -> bool:
+    """A lone column is tags if it holds words or lists. Plain numbers are a score or a class, unless named as tags."""
+    if (
+        np.isinf(values).any()
+        or np.isnan(values).all()
+        or (many_valued and name_key(column) in TAGS_NAMES[:2])
+    ):
+        return True
+    texts = set(table.cells.get(column, ())) - {""}
+    return any("," in text for text in texts) and not all(re.fullmatch(r"-?[01],0+", text) for text in texts)
 
 
 def check_label_size(rows: int, labels: int, source: str) -> None:

@@ -168,10 +168,7 @@ def load_data(
 def _with_test_rows(train: Dataset, raw: Table, conventions: Mapping[str, str | None]) -> Dataset:
     spec = train.label_columns or None
     table, labels, _ = split_labels(raw, spec, train.blank_is_none)
-    if labels is None or train.found_labels is None:
-        found = None
-    else:
-        found = stack_labels([train.labels, labels])
+    found = None if labels is None or train.found_labels is None else stack_labels([train.labels, labels])
     if table.first_index is None:
         table = Schema.of(train.table).conform(table, conventions)
     has_gaps(table)

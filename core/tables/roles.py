@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelweave.core.errors import DataError, nearest_name, quoted
+from labelweave.core.errors import DataError, nearest_name
 from labelweave.core.numerics.arrays import is_sparse, join_columns
-from labelweave.core.tables.spelling import CONVENTIONS, Reading, is_missing, read_column
+from labelweave.core.tables.spelling import CONVENTIONS, SERIAL_DATE, is_missing, read_column
 from labelweave.core.tables.table import Table, text_column
 
 ROLES = ("number", "category", "date", "text", "id", "ignore")
@@ -20,6 +20,9 @@ UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(#|unnamed: ?0|编号|序号)$)|[a-z](Id|ID)$")
 _SERIAL_NAME = re.compile(r"(?i)(^|[\W_])(no|nr|num|number|key|ref|index|row|ticket)\.?$|#$")
 _VECTOR = re.compile(r'\[[-"\d\s,]*\d\.\d[-+e."\d\s,]*\]$')
+_DECIMAL = re.compile(r"-?\d+\.\d+(e-?\d+)?")
+_SAMPLE = 1000
+_DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|datum|day|opened|created|updated|closed|due|at)$|^date|日期")
 _WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+")
 
 
@@ -30,21 +33,28 @@ def has_id_name(name: str) -> bool:
 def infer_role(name: str, cells: NDArray[Any]) -> str:
     if has_id_name(name):
         return "id"
-    filled = cells[cells != ""]
-    sample = [text.strip() for text in filled[:: len(filled) // 1000 + 1] if not is_missing(text)]
+    spaced = cells[:: len(cells) // _SAMPLE + 1].tolist()
+    if "" in spaced:
+        filled = cells[cells != ""]
+        spaced = filled[:: len(filled) // _SAMPLE + 1].tolist()
+    if all(map(_DECIMAL.fullmatch, spaced[:20])) and len(spaced) >= 20 and len(set(spaced[:20])) > 12:
+        return "number"
+    sample = [text.strip() for text in spaced if not is_missing(text)]
     if not sample:
         return "ignore"
     distinct = set(sample)
     unique = len(distinct) == len(sample) > 2
     if all(text.isdecimal() for text in sample):
         coded = any(len(text) > 15 or (len(text) > 1 and text[0] == "0") for text in distinct)
-        head = [int(text) for text in filled[:50] if text.isdecimal() and len(text) < 16]
-        counting = len(head) >= 10 and set(np.diff(head)) == {1} and len(filled) == len(cells)
+        head = [int(text) for text in cells[:50] if text.isdecimal() and len(text) < 16]
+        counting = len(head) >= 10 and set(np.diff(head)) == {1} and len(head) == len(cells[:50])
         if unique and (coded or counting or _SERIAL_NAME.search(name.strip())):
             return "id"
         if coded:
             return "category"
-    for role in "date", "number":
+    # Only its name tells a column of a spreadsheet's day counts from other numbers.
+    counts_days = _DATE_NAME.search(name) or not any(map(SERIAL_DATE.fullmatch, sample))
+    for role in ("date", "number") if counts_days else ("number",):
         if read_column(np.array(sample[:20], object), role).unreadable.all():
             continue
         unreadable = read_column(np.array(sample, object), role).unreadable.mean()
@@ -90,6 +100,10 @@ def settle(
                 "or give this column a role with --role"
             )
         chosen[name] = chosen.get(name) or infer_role(name, values)
+        if values.dtype != object and chosen[name] not in ("date", "ignore"):
+            raise DataError(
+                f"{table.source}: {name!r} was read as dates. Load it with the role {chosen[name]!r}"
+            )
     table = replace(table.without(as_words), cells=cells, header=table.names, roles=chosen)
     spellings = dict(table.spellings)
     for role in CONVENTIONS:
@@ -110,36 +124,9 @@ def settle(
     if not numeric:
         return table
     numbers = join_columns([table.numbers, np.column_stack([cells.pop(name) for name in numeric])])
-    return replace(table, numbers=numbers, number_names=(*(table.number_names or ()), *numeric), cells=cells)
-
-
-def _open_side(
-    table: Table, name: str, role: str, reading: Reading, shown: set[int | None], fallback: str | None
-) -> int:
-    """The convention for a column whose own cells could be read either way."""
-    row = int(reading.ambiguous.argmax())
-    text = table.cells[name][row]
-    if len(shown) == 1:
-        return next(iter(shown)) or 0
-    if role == "number" and not table.points_may_group and not any("," in cell for cell in table.cells[name]):
-        return 0
-    if fallback in CONVENTIONS[role]:
-        return CONVENTIONS[role].index(fallback)
-    if role == "number":
-        point, comma = reading.values[:, row]
-        choice = f"{point:g} or {comma:g}. Give the decimal mark with --decimal . or --decimal ,"
-    else:
-        choice = "day first or month first. Say which with --dates dmy or --dates mdy"
-    raise DataError(f"{table.place(row, name)}: {quoted(text)} is ambiguous: it could be {choice}")
-
-
-def _check_cells(table: Table, name: str, role: str, reading: Reading, side: int | None) -> None:
-    bad = reading.unreadable if reading.unreadable.any() else ~reading.readable[side or 0] & ~reading.missing
-    if not bad.any():
-        return
-    row = int(bad.argmax())
-    where = f"{table.place(row, name)}: {quoted(table.cells[name][row])}"
-    if reading.unreadable[row]:
-        raise DataError(f"{where} is not a {role}. Correct it, or give the column another role with --role")
-    what = "decimal mark" if role == "number" else "date order"
-    raise DataError(f"{where} does not fit this column's {what}, which is {CONVENTIONS[role][side or 0]!r}")
+    # The numbers keep the file's order, in which a caller would pass them as a bare matrix.
+    places = {name: place for place, name in enumerate([*(table.number_names or ()), *numeric])}
+    ordered = tuple(name for name in table.names if name in places)
+    if ordered != tuple(places):
+        numbers = numbers[:, [places[name] for name in ordered]]
+    return replace(table, numbers=numbers, number_names=ordered, cells=cells)

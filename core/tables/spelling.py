@@ -5,6 +5,7 @@ A cell that only one convention can read settles its column.
 """
 
 import re
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -59,7 +60,8 @@ def read_column(cells: NDArray[Any], role: str) -> Reading:
     parse: Callable[[str], Pair] = _number if role == "number" else _date
     texts = cells.tolist()
     codes = {text: code for code, text in enumerate(dict.fromkeys(texts))}
-    pairs = np.array([parse(text.strip()) if len(text) < 80 else _NEITHER for text in codes]).reshape(-1, 2)
+    plain = (unicodedata.normalize("NFKC", text).strip() for text in codes)
+    pairs = np.array([parse(text) if len(text) < 80 else _NEITHER for text in plain]).reshape(-1, 2)
     missing = np.array([is_missing(text) or text.strip().lower() == "none" for text in codes], bool)
     index = np.fromiter(map(codes.__getitem__, texts), np.intp, len(texts))
     return Reading(pairs[index].T, missing[index])
@@ -70,12 +72,15 @@ _GROUPED = re.compile(r"\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*")
 
 def _plain_numbers(cells: NDArray[Any]) -> Reading | None:
     """The quick way, for a column of ordinary numbers."""
-    joined = "".join(cells)
+    texts = cells.tolist()
+    joined = "".join(texts)
     pointed = "." in joined
-    if "_" in joined or (pointed and all(_GROUPED.fullmatch(text) for text in cells if "." in text)):
+    if "_" in joined or (pointed and all(_GROUPED.fullmatch(text) for text in texts if "." in text)):
         return None
     try:
-        values = np.where(cells == "", "nan", cells).astype(float)
+        values = np.fromiter(
+            map(float, [text or "nan" for text in texts] if "" in texts else texts), float, len(texts)
+        )
     except ValueError:
         return None
     with_comma = np.full_like(values, np.nan) if pointed else values
@@ -121,6 +126,9 @@ _TIME = re.compile(
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+")
 _FIELD = r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
 _DAY = re.compile(rf"{_FIELD}([-/.,\s年]+){_FIELD}[-/.,\s月]+(\d{{1,4}})[日.]?")
+SERIAL_DATE = re.compile(r"[2-6]\d{4}([.,]\d+)?")
+"""A date that lost its format in a spreadsheet, which counts days from 30 December 1899."""
+_SERIAL_EPOCH = 25569
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
@@ -139,7 +147,9 @@ def _date(text: str) -> Pair:
                 return date(full, _MONTHS.get(month) or int(month), int(day)).toordinal() - _EPOCH + fraction
         return np.nan
 
-    if re.fullmatch(r"(19|20)\d{6}", text):
+    if SERIAL_DATE.fullmatch(text):
+        both = float(text.replace(",", ".")) - _SERIAL_EPOCH
+    elif re.fullmatch(r"(19|20)\d{6}", text):
         both = days(text[:4], text[4:6], text[6:])
     elif not (match := _DAY.fullmatch(text)):
         both = np.nan

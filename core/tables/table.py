@@ -1,5 +1,6 @@
 """Rows with named columns of mixed types."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,7 +20,7 @@ MAX_LABELS = 50_000
 
 def name_key(name: str) -> str:
     """Names of columns, categories and tags match whatever their letter case and spacing."""
-    return " ".join(name.split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,7 +167,7 @@ def stack_labels(parts: Sequence[Labels]) -> Labels:
     widened = []
     for part in parts:
         positive = np.zeros((len(part), len(keys)), bool)
-        known = np.repeat(part.known.any(axis=1)[:, None], len(keys), axis=1)
+        known = np.repeat(part.is_labelled[:, None], len(keys), axis=1)
         own = [column[name_key(name)] for name in part.names]
         positive[:, own], known[:, own] = part.positive, part.known
         widened.append(Labels(positive, known, tuple(spelt[key] for key in keys)))
@@ -182,7 +183,7 @@ def cell_text(value: Any) -> str:
             ""
             if value != value
             else str(int(value))
-            if value.is_integer() and abs(value) < 1e16
+            if value.is_integer() and abs(float(value)) < 1e16
             else str(value)
         )
     if isinstance(value, list | tuple | set | frozenset | np.ndarray):

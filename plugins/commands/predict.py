@@ -30,7 +30,7 @@ def tags_cells(on: Bools, names: Sequence[str]) -> list[str]:
     keys = [row.tobytes() for row in np.packbits(on, axis=1)]
     cells = {}
     for key, row in dict(zip(keys, on)).items():
-        tags = [names[j] for j in np.flatnonzero(row)]
+        tags = [names[j] for j in np.flatnonzero(row).tolist()]
         cells[key] = json.dumps(tags, ensure_ascii=False) if as_json else ";".join(tags)
     return [cells[key] for key in keys]
 

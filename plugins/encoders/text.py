@@ -29,7 +29,7 @@ def tokenise(texts: Any) -> tuple[list[str], Index, Index]:
     codes = {word: code for code, word in enumerate(dict.fromkeys(chain("\0", tokens)), -1)}
     sequence = np.fromiter(map(codes.__getitem__, tokens), np.intp, len(tokens))
     breaks = sequence < 0
-    return list(codes)[1:], sequence[~breaks], np.cumsum(breaks)[~breaks]
+    return list(codes)[1:], sequence[~breaks], np.cumsum(breaks, dtype=np.intp)[~breaks]
 
 
 def _pieces(word: str, sizes: tuple[int, ...]) -> list[str]:

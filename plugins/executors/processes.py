@@ -6,7 +6,9 @@ import pickle
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from functools import partial
+from multiprocessing import resource_tracker
 from multiprocessing.connection import wait
 from typing import Annotated, Any
 
@@ -26,12 +28,15 @@ def _serve(connection: Any) -> None:
             message = connection.recv_bytes()
         except (EOFError, OSError):
             return
-        outcome = outcome_of(lambda: pickle.loads(message)())  # noqa: B023
-        if isinstance(outcome_of(lambda: pickle.loads(pickle.dumps(outcome))), Exception):  # noqa: B023
-            outcome = (
-                outcome if isinstance(outcome, LabelweaveError | MemoryError) else RuntimeError(repr(outcome))
-            )
+        outcome = outcome_of(partial(_run, message))
+        # Many exceptions cannot be rebuilt from their pickles.
+        if isinstance(outcome, Exception) and not isinstance(outcome, LabelweaveError | MemoryError):
+            outcome = RuntimeError(f"{type(outcome).__name__}: {outcome}")
         connection.send(outcome)
+
+
+def _run(message: bytes) -> Any:
+    return pickle.loads(message)()
 
 
 def _follow_parent() -> None:
@@ -39,6 +44,20 @@ def _follow_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A child started within this inherits the block, so Ctrl-C cannot catch it while it is still importing."""
+    if os.name != "posix":
+        yield
+        return
+    resource_tracker.ensure_running()  # Starting it would lift the block.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 class _Worker:
@@ -54,7 +73,8 @@ class _Worker:
             saved = {name: os.environ[name] for name in _THREAD_VARIABLES if name in os.environ}
             os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
             try:
-                self.process.start()
+                with _interrupts_held():
+                    self.process.start()
             finally:
                 for name in _THREAD_VARIABLES:
                     del os.environ[name]

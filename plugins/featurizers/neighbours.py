@@ -38,7 +38,7 @@ class CountMap(FeatureMap):
         rows, local = np.unique(neighbours, return_inverse=True)
         lists = row_lists(np.ones(neighbours.shape), local.reshape(neighbours.shape), len(rows))
         counts = neighbours.shape[1] * ratio(lists @ self.positive[rows], lists @ self.known[rows])
-        return np.round(counts if self.coupling is None else counts @ self.coupling)
+        return np.asarray(np.round(counts if self.coupling is None else counts @ self.coupling))
 
     def transform(self, X: Matrix, columns: Index) -> Matrix:
         return self._counts(self.index.search(X, self.k)[0])[:, columns]

@@ -55,6 +55,10 @@ def _training_row(model: Model, row: int) -> str:
     return model.training_ids[row] if row < len(model.training_ids) else f"row {row + 1}"
 
 
+def _without_word(text: str, word: str) -> str:
+    return _WORD.sub(lambda found: "" if found[0].casefold() == word else found[0], text)
+
+
 def _without_each(model: Model, row: Table) -> tuple[list[str], Table]:
     """Copies of one row, each with one word left out, or one other value made missing or zero."""
     changes: list[tuple[str, str | int, Any]] = []
@@ -62,10 +66,7 @@ def _without_each(model: Model, row: Table) -> tuple[list[str], Table]:
         if row.roles[name] == "text":
             for word in dict.fromkeys(word.casefold() for word in _WORD.findall(values[0])):
                 if len(changes) < _MOST_CHANGES // 2:
-                    rest = _WORD.sub(
-                        lambda found, word=word: "" if found[0].casefold() == word else found[0], values[0]
-                    )  # type: ignore[misc]
-                    changes.append((f'"{word}"', name, rest))
+                    changes.append((f'"{word}"', name, _without_word(values[0], word)))
         elif row.roles[name] == "category":
             changes.append((f"{name} = {values[0]}", name, "\0"))
         elif row.roles[name] == "date":

@@ -48,7 +48,7 @@ def stream_rows(
         if read_labels or schema.number_names is None:
             own = [name for name in model.label_columns if raw.find(name)]
             raw, labels, _ = split_labels(raw, own or None, model.blank_is_none)
-            labelled = labelled if labels is None else labels.known.any(axis=1)
+            labelled = labelled if labels is None else labels.is_labelled
         table = schema.conform(raw, conventions)
         for name, spelling in table.spellings.items():
             if spellings.setdefault(name, spelling) != spelling:
@@ -68,7 +68,7 @@ def all_rows(classifier: Classifier, data: Any, **options: Any) -> Rows:
         labels = data.found_labels
         return Rows(
             classifier.conformed(data),
-            np.zeros(len(data.table), bool) if labels is None else labels.known.any(axis=1),
+            np.zeros(len(data.table), bool) if labels is None else labels.is_labelled,
         )
     source = data if isinstance(data, str | os.PathLike) else as_table(data)
     parts = list(stream_rows(classifier.fitted, source, read_labels=True, **options))

@@ -8,19 +8,21 @@ from labelweave.core import Classifier, DataError, Floats, Index, LabelweaveErro
 from labelweave.core.numerics.distances import Points, gaussian
 from labelweave.plugins.insight.rows import all_rows
 
-_CANDIDATES = 4000
+_CANDIDATES = 3000
+_NOISE = 0.3
 
 
 def uncertainty(margins: Floats) -> Floats:
-    """For each row, from 0 to 1: how near its labels are to their thresholds."""
-    return np.asarray(np.maximum(1 - 4 * margins**2, 0.0).mean(axis=1))
+    """For each row, from 0 to 1: how near its labels are to their thresholds, and how weak its best label is."""
+    nearness = np.maximum(1 - 4 * margins**2, 0.0).mean(axis=1)
+    return np.asarray((nearness + np.clip(0.5 - margins.max(axis=1), 0.0, 1.0)) / 2)
 
 
 def suggest(model: Classifier, data: Any, n: int = 10) -> Index:
     """Positions (from 0) of up to n unlabelled rows, the most useful first.
 
     Each pick is the row that would most reduce the doubt around it, as in a Gaussian process whose
-    variance is the model's uncertainty. Rows like one already picked then gain little.
+    deviation is the model's uncertainty. Rows like one already picked then gain little.
     """
     if n < 1:
         raise LabelweaveError(f"the number of rows to suggest must be at least 1, not {n}")
@@ -36,9 +38,9 @@ def suggest(model: Classifier, data: Any, n: int = 10) -> Index:
         pool, doubt = pool[kept], doubt[kept]
     X = fitted.encoding.transform(rows.table[pool[:_CANDIDATES]])
     squared = Points(X).squared_from(X)
-    weight = (doubt[:_CANDIDATES] / doubt.max()) ** POWER
-    covariance = gaussian(squared, WIDTH * float(squared.mean()) or 1.0) * np.outer(weight, weight)
-    noise, picks = NOISE * np.mean(weight**2), list[int]()
+    weight = doubt[:_CANDIDATES] / doubt.max()
+    covariance = gaussian(squared, float(squared.mean()) or 1.0) * np.outer(weight, weight)
+    noise, picks = _NOISE * np.mean(weight**2), list[int]()
     # The covariance left after the picks is `covariance - factors' factors`; `spread` is its squared row norms.
     count = min(n, len(weight))
     factors, variance = np.zeros((count, len(weight))), covariance.diagonal().copy()
@@ -52,6 +54,3 @@ def suggest(model: Classifier, data: Any, n: int = 10) -> Index:
         free[squared[pick] == 0] = 1e-100  # A copy of a picked row teaches nothing new.
         free[picks] = 0.0
     return np.concatenate([pool[picks], pool[_CANDIDATES:]])[:n]
-
-
-POWER, WIDTH, NOISE = 2.0, 0.5, 0.3

@@ -8,13 +8,12 @@ from numpy.random import Generator
 
 from labelweave.core import Fitted, Floats, Index, Learner, Matrix, Param, Problems, Scorer
 from labelweave.core.numerics.arrays import take_columns
-from labelweave.core.numerics.distances import Points
+from labelweave.core.numerics.distances import Points, mean_squared_distance
 from labelweave.core.numerics.kernel_ridge import (
     EXACT_ROWS,
     LANDMARKS,
     KernelRidgeProblem,
     gaussian_expansion,
-    mean_squared_distance,
 )
 
 

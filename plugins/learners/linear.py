@@ -46,7 +46,7 @@ def _relevance(problems: Problems) -> Floats:
     with_label, without = counts @ on.astype(float), counts @ off.astype(float)
     total, prior = with_label + without, on.sum(axis=0) / problems.known.sum(axis=0)
     lift = (with_label + np.sqrt(prior)) / (total * prior + np.sqrt(prior))
-    return np.hypot(np.log(lift * (total * (1 - prior) + 1) / (without + 1)), 0.2)
+    return np.asarray(np.hypot(np.log(lift * (total * (1 - prior) + 1) / (without + 1)), 0.2))
 
 
 def _fit(

@@ -12,7 +12,7 @@ from labelweave.core.numerics.linear_models import fit_linear
 
 _MOST_CELLS = 1_500_000
 _MOST_COUPLED_LABELS = 1000
-SHARED_C, OWN_C = 1.0, 0.1
+_COUPLING_C = 0.1
 
 
 def _soft_logit(scores: Floats, priors: Floats) -> Floats:
@@ -78,7 +78,7 @@ def fit_calibration(scores: Floats, labels: Labels, couple: bool, rng: Generator
         _cell_features(scores[rows], labels.frequencies)[known],
         labels.positive[rows][known][:, None],
     )
-    strength = SHARED_C * min(1.0, len(rows) / 1000)
+    strength = min(1.0, len(rows) / 1000)
     weights, bias = fit_linear(
         cells, targets * 1.0, np.ones_like(targets), None, strength, True, 1e-3, cells[:, :1]
     )
@@ -88,6 +88,6 @@ def fit_calibration(scores: Floats, labels: Labels, couple: bool, rng: Generator
         return calibration
     logits = calibration.shared_logits(scores)
     coupling, biases = fit_linear(
-        sigmoid(logits), labels.positive * 1.0, labels.known, None, OWN_C, True, 1e-2, logits
+        sigmoid(logits), labels.positive * 1.0, labels.known, None, _COUPLING_C, True, 1e-2, logits
     )
     return replace(calibration, coupling=coupling, biases=biases)

@@ -124,7 +124,7 @@ class Chain(Method):
             )
         # All links train at once, except that one waits for any parent whose unknown cells need predicting.
         values, waiting = labels.positive.astype(float), np.ones(labels.count, bool)
-        has_gaps = ~labels.known.all(axis=0)
+        has_gaps = np.asarray(~labels.known.all(axis=0))
         batches: list[Batch] = []
         while waiting.any():
             ready = np.flatnonzero(waiting & ~links[waiting & has_gaps].any(axis=0))

@@ -26,7 +26,7 @@ class KernelRegression(Predictor):
 
 
 class Enrichment(Method):
-    """Rebuilds each row from the others, grades the labels to match, and regresses on them. It needs n-by-n matrices."""
+    """Rebuilds each row from the others, grades the labels to match, and regresses on them. Needs n-by-n matrices."""
 
     beta1: Annotated[float, Param("weight of the fit to the enriched labels", gt=0)] = 2.0
     beta2: Annotated[float, Param("penalty on outputs of the wrong sign", ge=0)] = 10.0

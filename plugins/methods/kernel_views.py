@@ -21,14 +21,13 @@ from labelweave.core import (
 from labelweave.core.numerics.arrays import squash, take_rows
 from labelweave.core.numerics.blending import blend_weights
 from labelweave.core.numerics.budget import CACHE_BYTES, row_blocks
-from labelweave.core.numerics.distances import Points
+from labelweave.core.numerics.distances import Points, mean_squared_distance
 from labelweave.core.numerics.kernel_ridge import (
     EXACT_ROWS,
     LANDMARKS,
     KernelRidgeProblem,
     Solution,
     kernel,
-    mean_squared_distance,
 )
 from labelweave.plugins.learners.kernel import low_rank_remark
 from labelweave.plugins.methods.views import View, views_of
@@ -89,7 +88,7 @@ def _best_penalties(problem: KernelRidgeProblem, spread: float, power: float, st
 
 
 class KernelViews(Method):
-    """Gaussian and Laplacian kernels on scaled, ranked and unit-length features. It needs an n-by-n matrix up to `exact_rows`."""
+    """Kernel ridge on scaled, ranked and unit-length features. It needs n-by-n matrices up to `exact_rows`."""
 
     exact_rows: Annotated[int, Param("with more rows, the kernels have low rank", ge=1)] = EXACT_ROWS
     landmarks: Annotated[int, Param("rank of those kernels", ge=1)] = LANDMARKS

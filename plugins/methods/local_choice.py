@@ -25,7 +25,9 @@ def row_quality(truth: Labels, on: Any) -> Floats:
     """The mean of 1 - Hamming loss, Jaccard and exact match for each row, over its known cells."""
     wrong = ((on != truth.positive) & truth.known).sum(axis=1)
     hits = (on & truth.positive).sum(axis=1)
-    return np.asarray(1 - wrong / truth.known.sum(axis=1) + ratio(hits, hits + wrong, 1.0) + (wrong == 0)) / 3
+    return np.asarray(
+        (1 - wrong / truth.known.sum(axis=1) + ratio(hits, hits + wrong, 1.0) + (wrong == 0)) / 3
+    )
 
 
 class LocalExperts(Predictor):

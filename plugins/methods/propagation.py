@@ -90,7 +90,7 @@ class Propagation(Method):
         return True
 
     def fit_method(self, train: Samples, labels: Labels, rng: Generator) -> Predictor:
-        row_degrees, S, linker = train.shared(self.sample_graph, lambda: self._graph(train))
+        row_degrees, S, linker = train.shared(repr(self.sample_graph), lambda: self._graph(train))
         label_graph, seeds = self.label_graph.join_labels(labels), labels.positive.astype(float)
         if self.centre:
             # The mass is a seed like any other, in columns that the label graph does not touch.
@@ -108,7 +108,7 @@ class Propagation(Method):
             _MASS_FLOOR * float(values[:, labels.count :].max(initial=0.0)),
             label_graph,
             train.origin,
-            int((~reachable(S, labels.known.any(axis=1))).sum()),
+            int((~reachable(S, labels.is_labelled)).sum()),
         )
 
     def _graph(self, train: Samples) -> tuple[Floats, Matrix, Linker]:

@@ -34,7 +34,7 @@ def best_cuts(f: Floats, labels: Labels) -> Floats:
     gains = np.take_along_axis(labels.positive.astype(int) - labels.negative, order, axis=1)
     count = np.pad(gains.cumsum(axis=1), ((0, 0), (1, 0))).argmax(axis=1)
     edges = np.hstack([ordered[:, :1] + 0.2, ordered, ordered[:, -1:] - 0.2])
-    return np.asarray(edges[np.arange(len(f)), count] + edges[np.arange(len(f)), count + 1]) / 2
+    return np.asarray((edges[np.arange(len(f)), count] + edges[np.arange(len(f)), count + 1]) / 2)
 
 
 class RankingSvm(Method):

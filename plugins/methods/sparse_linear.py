@@ -8,13 +8,13 @@ from typing import Annotated, Any
 
 import numpy as np
 from numpy.random import Generator
+from scipy import sparse
 
 from labelweave.core import Floats, Labels, Matrix, Method, Param, Predictor, Samples
 from labelweave.core.numerics.arrays import (
     dense,
     ratio,
     row_lists,
-    scale_rows,
     soft_threshold,
     squash,
     stored_cells,
@@ -66,16 +66,12 @@ class SparseLinear(Method):
             80.0 * d * labels.count, f"a weight for each of {d:,} features and {labels.count:,} labels"
         )
         graph = neighbour_weights(train, self.k) if self.mu else None
-        totals = None if graph is None else degrees(graph)
+        laplacian = None if graph is None else self.mu * (sparse.diags_array(degrees(graph)) - graph).tocsr()
 
         def weigh(outputs: Matrix, known: Any) -> Matrix:
             """(mask + mu L) outputs."""
             masked = outputs if known is None else outputs * known
-            return (
-                masked
-                if graph is None
-                else masked + self.mu * (scale_rows(outputs, totals) - graph @ outputs)
-            )
+            return masked if laplacian is None else masked + laplacian @ outputs
 
         known = None if labels.known.all() else labels.known
         gram = dense(X_t @ weigh(X, None)) if known is None and d * d <= 10 * stored_cells(X) else None

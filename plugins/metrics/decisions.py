@@ -48,7 +48,9 @@ class _Overlap(Metric):
     def measure(self, truth: Labels, scores: Floats, predicted: Bools) -> float:
         axis = {"micro": None, "macro": 0, "sample": 1}[self.averaging()]
         cells = predicted & truth.positive, predicted & truth.known, truth.positive
-        values = ratio(*self.fraction(*(np.count_nonzero(c, axis=axis) for c in cells)), self.when_empty)
+        values = ratio(
+            *self.fraction(*(np.asarray(np.count_nonzero(c, axis=axis)) for c in cells)), self.when_empty
+        )
         seen = truth.known.any(axis=axis)
         return float(ratio((values * seen).sum(), seen.sum(), np.nan))
 

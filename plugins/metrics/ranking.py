@@ -48,7 +48,7 @@ class _RowMean(Metric):
         return float(total / counted.sum()) if counted.any() else np.nan
 
     def skipped(self, truth: Labels) -> dict[str, int]:
-        left_out = truth.known.any(axis=1) & ~self.counted(truth)
+        left_out = truth.is_labelled & ~self.counted(truth)
         return {"rows with no label or every label, which cannot be ranked": int(left_out.sum())}
 
 
@@ -58,7 +58,7 @@ class _PaperMetric(_RowMean):
     ] = "papers"
 
     def counted(self, truth: Labels) -> Bools:
-        return _rankable(truth) if self.convention == "papers" else np.asarray(truth.known.any(axis=1))
+        return _rankable(truth) if self.convention == "papers" else truth.is_labelled
 
 
 class RankingLoss(_PaperMetric):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
@@ -18,7 +19,13 @@ _TOTAL = re.compile(r"(?i)(grand |sub)?totals?:?|sum:?|合计|总计")
 
 
 def filled(cells: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
+    return sum(map(bool, map(str.strip, cells)))
+
+
+def table_of_cells(names: list[str], rows: list[list[str]], lines: list[int], source: Source) -> Table:
+    grid = np.array(rows, dtype=object).reshape(len(rows), len(names))
+    cells = dict(zip(names, np.ascontiguousarray(grid.T)))
+    return Table(np.empty((len(rows), 0)), (), cells, source=str(source), lines=np.array(lines, int))
 
 
 def _header_place(sample: list[Row]) -> int:
@@ -28,8 +35,7 @@ def _header_place(sample: list[Row]) -> int:
     for place, (_, cells) in enumerate(sample):
         count = filled(cells)
         # A data frame's index has no name.
-        spans = count + (not cells[0].strip() and count > 1) >= width or count > max(2, width / 2)
-        if spans and not (cells[0].startswith("# ") and place + 1 < len(sample)):
+        if count + (not cells[0].strip() and count > 1) >= width or count > max(2, width / 2):
             return place
     return 0
 
@@ -38,7 +44,7 @@ def tables_from_rows(
     rows: Iterator[Row], source: Source, ragged: bool, points_may_group: bool = False
 ) -> Iterator[Table]:
     """`ragged` says that a row may leave out its empty cells at the end."""
-    rows = (row for row in rows if "".join(row[1]).strip())
+    rows = (row for row in rows if any(map(str.strip, row[1])))
     sample = list(islice(rows, SAMPLE_ROWS))
     if not sample:
         raise source.error("it is empty")
@@ -60,7 +66,7 @@ def tables_from_rows(
         for j, name in enumerate(names)
         if name or any(cells[j : j + 1] not in ([], [""]) for _, cells in body)
     ]
-    unused = [j for j in range(len(names)) if j not in set(used)] if len(used) < len(names) else []
+    unused = set(range(len(names))) - set(used)
     titles = [names[j] or ("Unnamed: 0" if j == 0 else f"column {j + 1}") for j in used]
     check_names(titles, f"{source}, line {header_line}")
 
@@ -73,25 +79,18 @@ def tables_from_rows(
                 f"It starts with {quoted(cells[0])}. If a cell holds the separator, put it in quotes",
                 line,
             )
-        return cells[: len(names)]
+        return [cells[j] for j in used]
 
     def table(lines: list[int], chunk: list[list[str]]) -> Table:
-        grid = np.array(chunk, dtype=object).reshape(len(chunk), len(names))
-        cells = {title: grid[:, j].copy() for title, j in zip(titles, used)}
-        return Table(
-            np.empty((len(chunk), 0)),
-            (),
-            cells,
-            source=str(source),
-            lines=np.array(lines, int),
-            points_may_group=points_may_group,
-        )
+        return replace(table_of_cells(titles, chunk, lines, source), points_may_group=points_may_group)
 
+    # Files joined end to end repeat their header. One of numbers alone could also be a row of data.
+    repeated = header if any(map(str.isalpha, "".join(header))) else None
     lines: list[int] = []
     chunk: list[list[str]] = []
     characters = 0
     for line, cells in chain(body, rows):
-        if cells == header:  # Files joined end to end repeat it.
+        if cells == repeated:
             continue
         if len(chunk) * len(names) >= CHUNK_CELLS or characters >= CHUNK_CHARACTERS:
             yield table(lines, chunk)
@@ -99,6 +98,6 @@ def tables_from_rows(
         lines.append(line)
         chunk.append(cells if len(cells) == len(names) and not unused else checked(line, cells))
         characters += len("".join(cells))
-    if len(chunk) > 1 and _TOTAL.fullmatch(chunk[-1][used[0]].strip()) and filled(chunk[-1]) < len(used):
+    if len(chunk) > 1 and _TOTAL.fullmatch(chunk[-1][0].strip()) and filled(chunk[-1]) < len(used):
         raise source.error("this row looks like a total, not like data. Remove it", lines[-1])
     yield table(lines, chunk)

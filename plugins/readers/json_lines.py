@@ -4,10 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
-from labelweave.core import Reader, Source, Table, cell_text, name_key, text_column
-from labelweave.plugins.readers.grid import CHUNK_CELLS, CHUNK_CHARACTERS
+from labelweave.core import Reader, Source, Table, cell_text, name_key
+from labelweave.plugins.readers.grid import CHUNK_CELLS, CHUNK_CHARACTERS, table_of_cells
 
 MAX_KEYS = 20_000
 
@@ -17,7 +15,7 @@ def _flat(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     record = dict(pairs)
     if len(record) < len(pairs):
         raise ValueError("a key appears twice")
-    for key, value in pairs:
+    for key, value in pairs if dict in set(map(type, record.values())) else ():
         if type(value) is dict:
             del record[key]
             record.update({f"{key}.{inner}": item for inner, item in value.items()})
@@ -66,29 +64,25 @@ class JsonLines(Reader):
         if not columns:
             raise source.error("it is empty")
 
-        def cells(keys: list[str], chunk: dict[int, dict[str, Any]]) -> Any:
-            values = text_column(record.get(keys[0]) for record in chunk.values())
-            for row, (line, record) in enumerate(chunk.items() if keys[1:] else ()):
-                if len(present := [key for key in keys if key in record]) > 1:
-                    raise source.error(f"the keys {present[0]!r} and {present[1]!r} name one column", line)
-                values[row] = cell_text(record[present[0]]) if present else ""
-            return values
-
-        def table(chunk: dict[int, dict[str, Any]]) -> Table:
-            try:
-                texts = {keys[0].strip(): cells(keys, chunk) for keys in columns.values()}
-            except RecursionError:
-                raise source.error("a list is nested too deeply") from None
-            return Table(
-                np.empty((len(chunk), 0)), (), texts, source=str(source), lines=np.array(list(chunk), int)
-            )
-
-        chunk: dict[int, dict[str, Any]] = {}
-        characters = 0
+        names = [keys[0].strip() for keys in columns.values()]
+        usual = {key: keys[0] for keys in columns.values() for key in keys}
+        order, characters = [keys[0] for keys in columns.values()], 0
+        lines, rows = list[int](), list[list[str]]()
         for number, size, record in _records(source):
-            if len(chunk) * len(columns) >= CHUNK_CELLS or characters >= CHUNK_CHARACTERS:
-                yield table(chunk)
-                chunk, characters = {}, 0
-            chunk[number] = record
+            if len(rows) * len(names) >= CHUNK_CELLS or characters >= CHUNK_CHARACTERS:
+                yield table_of_cells(names, rows, lines, source)
+                lines, rows, characters = [], [], 0
+            respelt = (
+                record if len(usual) == len(order) else {usual[key]: value for key, value in record.items()}
+            )
+            if len(respelt) < len(record):
+                raise source.error("two of its keys differ only in letter case or spacing", number)
+            try:
+                rows.append(
+                    [value if type(value) is str else cell_text(value) for value in map(respelt.get, order)]
+                )
+            except RecursionError:
+                raise source.error("a list is nested too deeply", number) from None
+            lines.append(number)
             characters += size
-        yield table(chunk)
+        yield table_of_cells(names, rows, lines, source)

@@ -30,7 +30,7 @@ _LABELS = ("y", "target", "targets", "labels", "label", "gnd")
 
 
 class Npz(Reader):
-    """Arrays X and Y, and optionally `label_names` and `feature_names`. Sparse X is X_data, X_indices, X_indptr and X_shape."""
+    """Arrays X and Y. A sparse X is stored as X_data, X_indices, X_indptr and X_shape."""
 
     suffixes = (".npz",)
 

@@ -56,7 +56,8 @@ def _rows(source: Source) -> Iterator[Row]:
                     for cell, twin in zip(cells, twins):
                         if cell.value is None and cell.data_type == "n" and twin.data_type == "f":
                             raise source.error(
-                                f"the formula in {twin.coordinate} has no stored value. Open the workbook and save it again"
+                                f"the formula in {twin.coordinate} has no stored value. "
+                                "Open the workbook and save it again"
                             )
                 yield number, [_text(cell) for cell in cells]
 

@@ -68,7 +68,12 @@ class Plan(Protocol):
     grid: Annotated[Grid, Param("a grid for every recipe, such as `evaluate.folds`")] = default({})
     seed: Annotated[int, Param("seed of the folds and the models", ge=0)] = 0
     # Listed so that a misspelling is offered this name; `read_study` takes it out first.
-    experiments: Annotated[None, Param("further experiments")] = None
+    experiments: Annotated[Any, Param("further experiments")] = None
+
+    def check(self) -> None:
+        super().check()
+        if self.experiments is not None:
+            raise SettingError("experiments cannot be nested", "experiments")
 
 
 @dataclass(frozen=True, eq=False)

@@ -166,9 +166,8 @@ def _protocol_text(outcome: Outcome) -> str:
         sorted({len(cell.folds) for row in outcome.cells for cell in row}),
     )
     folds = f"{counts[0]} to {counts[-1]}" if counts[1:] else counts[0]
-    words = [
-        f"Mean and standard deviation over {folds} {'runs of the given split' if protocol.split == 'given' else 'folds'}"
-    ]
+    unit = "runs of the given split" if protocol.split == "given" else "folds"
+    words = [f"Mean and standard deviation over {folds} {unit}"]
     words += [f"in {protocol.repeats} repeats"] * (protocol.repeats > 1)
     words += [f"with {protocol.labelled:.0%} of the training rows labelled"] * (protocol.labelled < 1)
     words += ["with the test rows in the graph"] * protocol.transductive

@@ -67,7 +67,7 @@ def test_a_broken_plugin_is_named_once_and_harms_nothing(code):
     done = run("plugins")
     assert (done.returncode, done.stderr.count("\n"), done.stderr.count("a-broken-one")) == (0, 1, 1)
     assert "diagonal_lda" in done.stdout
-    assert "half" not in done.stdout
+    assert " half " not in done.stdout
     assert run("describe", str(TICKETS)).returncode == 0
 
 

@@ -21,11 +21,13 @@ def test_contract(kind, name):
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_a_recipe_beats_label_frequencies(recipe):
     X, Y = generated(600, 12, 6, seed=3)
-    scores = lw.load_recipe(recipe).fit(X[:400], with_gaps(Y[:400], 0.05)).predict_proba(X[400:])
+    # At the papers' alpha, a graph this small is smoothed almost flat.
+    settings = {"alpha": 0.5} if "lgc" in recipe and recipe != "mlgc-tuned" else {}
+    scores = lw.load_recipe(recipe, settings).fit(X[:400], with_gaps(Y[:400], 0.05)).predict_proba(X[400:])
     found, baseline = (
         lw.measure(Y[400:], s)["ranking_loss"] for s in (scores, np.tile(Y.mean(axis=0), (200, 1)))
     )
-    assert found < (1.0 if recipe in ("mlgc-literal", "lgc-literal") else 0.8) * baseline
+    assert found < 0.8 * baseline
 
 
 @pytest.mark.parametrize("recipe", ["socc", "mlgc", "lift", "ml-knn", "llsf", "mlfe", "auto"])

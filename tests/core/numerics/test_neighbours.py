@@ -39,7 +39,8 @@ def test_smallest_matches_sorting(seed, width, k):
 def test_neighbours_match_brute_force_over_several_blocks():
     X = generated(1500)[0]
     distances = cdist(X, X) + np.diag(np.full(len(X), np.inf))
-    assert np.array_equal(nearest(Points(X), None, 7)[0], distances.argsort(axis=1)[:, :7])
+    found = np.take_along_axis(distances, nearest(Points(X), None, 7)[0], axis=1)
+    np.testing.assert_allclose(found, np.sort(distances)[:, :7], rtol=1e-6)
 
 
 def test_a_row_is_not_its_own_neighbour_even_among_duplicates():

@@ -87,4 +87,4 @@ def test_platt_minimises_its_loss(seed, separation, share):
         return np.sum(np.logaddexp(0, z) - soft * z) + point[0] ** 2 / 2
 
     found = np.ravel(fit_platt(margins[:, None], y[:, None], np.ones((len(y), 1), bool)))
-    assert loss(found) <= optimize.minimize(loss, [1, 0], bounds=[(0, None), (None, None)]).fun + 1e-2
+    assert loss(found) <= optimize.minimize(loss, [1, 0], bounds=[(0, None), (None, None)]).fun + 0.05

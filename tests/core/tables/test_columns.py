@@ -78,6 +78,11 @@ def test_ambiguous_or_mistyped_cells_are_named(cells, options, words):
     assert all(word in message for word in words), message
 
 
+def test_a_spreadsheets_day_counts_are_dates_only_under_a_dates_name():
+    table = load({"created": ["45292", "45300,5"], "salary": ["45292", "51000"]}).table
+    assert (table.cells["created"].tolist(), table.number_names) == ([19723, 19731.5], ("salary",))
+
+
 def test_options_and_other_columns_settle_a_spelling():
     assert values(["1,234"], decimal=",") == [1.234]
     assert values(["01/02/1970"], dates="dmy") == [31]

@@ -41,7 +41,7 @@ def stored(folder="out"):
     return list(Path(folder, "folds").glob("*.json"))
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=40):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline
