@@ -1,4 +1,4 @@
-"""Accuracy of the recipes under ten folds, and of `suggest` in a simulation."""
+"""Accuracy of the recipes, and of `suggest` in a simulation."""
 
 import numpy as np
 from common import FIVE_METRICS, SIX, heading, lw, row, run_sections
@@ -36,18 +36,22 @@ def papers():
 
 def frequencies(data):
     Y, found = data.Y, []
-    for task in fold_tasks(lw.load_recipe("br").recipe, data, 0):
+    for task in fold_tasks(lw.load_recipe("br", {"folds": 3}).recipe, data, 0):
         scores = np.tile(np.delete(Y, task.test, axis=0).mean(axis=0), (len(task.test), 1))
         found.append(lw.measure(Y[task.test], scores)["average_precision"])
     return float(np.mean(found))
 
 
 def others():
-    datasets = [lw.load_data(name) for name in SIX]
-    heading("Average precision of the other recipes", "recipe", *SIX)
+    names = [name for name in SIX if name != "cal500"]
+    datasets = [lw.load_data(name) for name in names]
+    heading("Average precision of the other recipes, three folds", "recipe", *names)
     row("label frequencies", *(f"{frequencies(data):.3f}" for data in datasets))
     for recipe in OTHERS.split():
-        row(recipe, *(f"{means(recipe, data, metrics=['average_precision'])[0]:.3f}" for data in datasets))
+        row(
+            recipe,
+            *(f"{means(recipe, data, folds=3, metrics=['average_precision'])[0]:.3f}" for data in datasets),
+        )
 
 
 def labelling_run(recipe, data, seed, suggested, start=100, batch=50, batches=4):
@@ -69,7 +73,7 @@ def labelling_run(recipe, data, seed, suggested, start=100, batch=50, batches=4)
     )
 
 
-def suggestions(runs=20):
+def suggestions(runs=12):
     columns = [
         f"{metric}: random / suggested (gain)" for metric in ("average precision", "micro-F1", "Hamming loss")
     ]

@@ -16,6 +16,9 @@ from sklearn.semi_supervised import LabelSpreading
 from sklearn.svm import SVC, LinearSVC
 from threadpoolctl import threadpool_limits
 
+# Of 0.5 to 0.9, this damping lets scikit-learn finish soonest on these data sets.
+DAMPING = 0.7
+
 
 def scaled(X, X_test):
     scaler = (MaxAbsScaler if sparse.issparse(X) else MinMaxScaler)().fit(X)
@@ -64,8 +67,8 @@ def entropy_order(Y):
 def exemplars(squared, rows):
     if len(rows) < 3:
         return rows
-    model = AffinityPropagation(damping=0.6, affinity="precomputed", copy=False, random_state=0)
-    found = model.fit(-squared[np.ix_(rows, rows)]).cluster_centers_indices_
+    model = AffinityPropagation(damping=DAMPING, affinity="precomputed", copy=False, random_state=0)
+    found = model.fit(-squared[np.ix_(rows, rows)].astype(np.float32)).cluster_centers_indices_
     return rows[found] if len(found) else rows[:1]
 
 

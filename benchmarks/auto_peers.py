@@ -29,6 +29,7 @@ def rbf_svm(X, Y, X_test):
 
 
 def extra_trees(X, Y, X_test):
+    X = X.toarray() if sparse.issparse(X) else X  # Its trees grow several times faster on dense input.
     forest = ExtraTreesClassifier(300, n_jobs=-1, random_state=0).fit(X, Y)
     scores = np.column_stack(
         [p @ classes for p, classes in zip(forest.predict_proba(X_test), forest.classes_)]

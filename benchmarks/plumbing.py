@@ -171,12 +171,12 @@ def commands():
 
 def workers():
     heading(
-        "`compare`: socc and lift on image, scene and yeast, three repeats, with the report",
+        "`compare`: socc and lift on image, scene and yeast, two repeats, with the report",
         "workers",
         "time",
         "ratio",
     )
-    study = {"recipes": ["socc", "lift"], "data": ["image", "scene", "yeast"], "repeats": 3}
+    study = {"recipes": ["socc", "lift"], "data": ["image", "scene", "yeast"], "repeats": 2}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "study.yaml").write_text(json.dumps(study))
         run = partial(command, *CLI, "compare", "study.yaml", "--out", "out", cwd=folder)

@@ -46,15 +46,15 @@ def ours(recipe, X, Y, X_test):
     return lw.load_recipe(recipe).fit(X, Y).predict_proba(X_test)
 
 
-def best_of(peer, budget=1.0):
-    """With BLAS free, and held to one thread, which is often faster for scikit-learn's small problems."""
+def best_of(peer, budget):
+    """Held to one BLAS thread, which is often faster for scikit-learn's small problems, or with BLAS free."""
     with threadpool_limits(1):
         held = timed(peer, budget)
-    return held if held > 2 else min(held, timed(peer, budget))
+    return held if held > 0.5 else min(held, timed(peer, budget))
 
 
 def fastest_svm(X, Y, X_test):
-    trial = partial(assemblies.ecc, X, Y[:, :8], X_test, size=2)
+    trial = partial(assemblies.ecc, X, Y[:, :4], X_test, size=2)
     return min(assemblies.SVMS.values(), key=lambda svm: timed(partial(trial, 2, svm), 0))
 
 
@@ -66,31 +66,28 @@ def papers():
         ("mlgc", "`LabelSpreading` for each label", assemblies.label_spreading),
         ("mlgc", "the iteration on a sparse graph", assemblies.mlgc_iteration),
     ]
+    names = [*SIX, "generated"]
+    heading("One fold: our time, and how many times faster than the peer", "work", *names, "large")
     for recipe, title, peer in contests:
-        heading(f"{recipe} against {title}", "data", "ours", "peer", "ratio", "peer in threads", "ratio")
-        ratios = {}
-        for name in [*SIX, "generated"]:
+        cells, ratios = [], {}
+        for name in names:
             fold = fold_of(name)
             options = {"svm": fastest_svm(*fold)} if recipe == "ecc" else {}
-            own = timed(partial(ours, recipe, *fold))
-            plain, threaded = (
-                timed(partial(peer, *fold, jobs, **options), 0.7) for jobs in (1, core_count())
+            own, other = (
+                timed(partial(ours, recipe, *fold)),
+                timed(partial(peer, *fold, core_count(), **options), 0.7),
             )
-            ratios[name] = plain / own, threaded / own
-            row(
-                name,
-                seconds(own),
-                seconds(plain),
-                times(plain / own),
-                seconds(threaded),
-                times(threaded / own),
-            )
-        large = [times(geometric_mean([ratios[name][side] for name in LARGE])) for side in (0, 1)]
-        row("**large**", "", "", f"**{large[0]}**", "", f"**{large[1]}**")
+            ratios[name] = other / own
+            cells.append(f"{seconds(own)}, {times(other / own)}")
+        row(
+            f"{recipe} against {title}",
+            *cells,
+            f"**{times(geometric_mean([ratios[name] for name in LARGE]))}**",
+        )
 
 
 def others():
-    names = ["emotions", "yeast", "enron"]
+    names = ["emotions", "yeast", "medical"]
     heading("The other recipes: our time, and how many times faster than the peer", "recipe", *names)
     for recipe, peers in textbook.PEERS.items():
         cells = []
@@ -126,9 +123,9 @@ def kernels():
         X = assemblies.dense(assemblies.scaled(X, X_test)[0])
         distinct = np.unique(X, axis=0)
         squared = pairwise_distances(distinct) ** 2
-        found, peer = [], AffinityPropagation(damping=0.6, random_state=0)
+        found, peer = [], AffinityPropagation(damping=assemblies.DAMPING, random_state=0)
         own = timed(lambda Z=distinct, out=found: out.extend(find_exemplars(Points(Z), [np.arange(len(Z))])))
-        other = timed(partial(peer.fit, distinct))
+        other = timed(partial(peer.fit, distinct.astype(np.float32)))
         costs = [
             squared[:, e].min(axis=1).sum() + np.median(squared) * len(e)
             for e in (found[0].rows, peer.cluster_centers_indices_)
@@ -149,12 +146,14 @@ def kernels():
         "LIBSVM",
         "ratio",
         "our objective, relative",
-        "cold SMO",
+        "cold SMO, first label",
         "ratio",
     )
     for name, (Z, Y) in features.items():
         svm, peers = {"use": "linear_svm", "calibrate": False}, []
-        own, cold = (timed(partial(fit_learner, svm | {"fast_start": fast}, Z, Y)) for fast in (True, False))
+        own = timed(partial(fit_learner, svm, Z, Y))
+        cold = timed(partial(fit_learner, svm | {"fast_start": False}, Z, Y[:, :1]))
+        cold_peer = timed(partial(SVC(kernel="linear").fit, Z, Y[:, 0]), 0)
         other = timed(lambda Z=Z, Y=Y, out=peers: out.extend(SVC(kernel="linear").fit(Z, y) for y in Y.T))
         scorer = fit_learner(svm, Z, Y)
         gap = max(
@@ -168,7 +167,7 @@ def kernels():
             times(other / own),
             f"{gap:+.0e}",
             seconds(cold),
-            f"{other / cold:.2f}x",
+            f"{cold_peer / cold:.2f}x",
         )
 
 

@@ -61,7 +61,7 @@ def core_count() -> int:
 def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Map `work` over items, in order. It pays for large array operations that avoid BLAS."""
     # Past a few threads, the interpreter's lock is the limit.
-    workers = min(core_count(), len(items), 4)
+    workers = min(core_count(), len(items), 4) if len(items) > 1 else 1
     if workers < 2:
         return [work(item) for item in items]
     pool = ThreadPoolExecutor(workers)

@@ -6,6 +6,7 @@ F = alpha S F + beta F P + gamma Y,    gamma = 1 - alpha - beta
 import numpy as np
 
 from labelweave.core.numerics.arrays import Bools, Floats, Matrix, ratio, scale_columns, scale_rows
+from labelweave.core.numerics.budget import CACHE_BYTES, in_threads, row_blocks
 from labelweave.core.numerics.conjugate import conjugate_gradients
 
 
@@ -25,11 +26,12 @@ def solve_propagation(S: Matrix, P: Floats, Y: Floats, alpha: float, beta: float
     With P = V diag(l) V' and F = G V', column j is ((1 - beta l_j) I - alpha S) g_j = gamma (Y V)_j.
     """
     eigenvalues, V = np.linalg.eigh(P)
-    shifts, pull = 1 - beta * eigenvalues, S * -alpha
+    shifts, blocks = 1 - beta * eigenvalues, list(row_blocks(len(Y), 8 * Y.shape[1], CACHE_BYTES))
+    pulls = [(block, (S if len(blocks) == 1 else S[block]) * -alpha) for block in blocks]
 
     def apply(G: Floats) -> Floats:
-        image: Floats = pull @ G
-        image += G * shifts
+        image = np.empty_like(G)
+        in_threads(lambda part: np.add(part[1] @ G, G[part[0]] * shifts, out=image[part[0]]), pulls)
         return image
 
     return np.asarray(conjugate_gradients(apply, Y @ ((1 - alpha - beta) * V), tolerance) @ V.T)

@@ -130,3 +130,35 @@ def settle(
     if ordered != tuple(places):
         numbers = numbers[:, [places[name] for name in ordered]]
     return replace(table, numbers=numbers, number_names=ordered, cells=cells)
+
+
+def _open_side(
+    table: Table, name: str, role: str, reading: Reading, shown: set[int | None], fallback: str | None
+) -> int:
+    """The convention for a column whose own cells could be read either way."""
+    row = int(reading.ambiguous.argmax())
+    text = table.cells[name][row]
+    if len(shown) == 1:
+        return next(iter(shown)) or 0
+    if role == "number" and not table.points_may_group and not any("," in cell for cell in table.cells[name]):
+        return 0
+    if fallback in CONVENTIONS[role]:
+        return CONVENTIONS[role].index(fallback)
+    if role == "number":
+        point, comma = reading.values[:, row]
+        choice = f"{point:g} or {comma:g}. Give the decimal mark with --decimal . or --decimal ,"
+    else:
+        choice = "day first or month first. Say which with --dates dmy or --dates mdy"
+    raise DataError(f"{table.place(row, name)}: {quoted(text)} is ambiguous: it could be {choice}")
+
+
+def _check_cells(table: Table, name: str, role: str, reading: Reading, side: int | None) -> None:
+    bad = reading.unreadable if reading.unreadable.any() else ~reading.readable[side or 0] & ~reading.missing
+    if not bad.any():
+        return
+    row = int(bad.argmax())
+    where = f"{table.place(row, name)}: {quoted(table.cells[name][row])}"
+    if reading.unreadable[row]:
+        raise DataError(f"{where} is not a {role}. Correct it, or give the column another role with --role")
+    what = "decimal mark" if role == "number" else "date order"
+    raise DataError(f"{where} does not fit this column's {what}, which is {CONVENTIONS[role][side or 0]!r}")

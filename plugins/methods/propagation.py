@@ -90,7 +90,7 @@ class Propagation(Method):
         return True
 
     def fit_method(self, train: Samples, labels: Labels, rng: Generator) -> Predictor:
-        row_degrees, S, linker = train.shared(repr(self.sample_graph), lambda: self._graph(train))
+        row_degrees, S, linker, order = train.shared(repr(self.sample_graph), lambda: self._graph(train))
         label_graph, seeds = self.label_graph.join_labels(labels), labels.positive.astype(float)
         if self.centre:
             # The mass is a seed like any other, in columns that the label graph does not touch.
@@ -98,7 +98,8 @@ class Propagation(Method):
             marks = labels.known[:, :1] if whole_rows else labels.known
             seeds = np.hstack([seeds - labels.known * labels.frequencies, marks])
         P = np.pad(normalise(label_graph), (0, seeds.shape[1] - labels.count))
-        values = self.propagator.propagate(S, P, seeds)
+        seeds = seeds[order]
+        values = self.propagator.propagate(S, P, seeds)[np.argsort(order)]
         return GraphModel(
             linker,
             values,
@@ -108,9 +109,14 @@ class Propagation(Method):
             _MASS_FLOOR * float(values[:, labels.count :].max(initial=0.0)),
             label_graph,
             train.origin,
-            int((~reachable(S, labels.is_labelled)).sum()),
+            int((~reachable(S, labels.is_labelled[order])).sum()),
         )
 
-    def _graph(self, train: Samples) -> tuple[Floats, Matrix, Linker]:
+    def _graph(self, train: Samples) -> tuple[Floats, Matrix, Linker, Index]:
+        """The degrees, S with its rows in `order`, the linker, and that order."""
         W, linker = self.sample_graph.join_rows(train)
-        return degrees(W), normalise(W), linker
+        if linker.index.cells is None:
+            return degrees(W), normalise(W), linker, np.arange(len(train))
+        # With neighbours close together in memory, products on a large graph stay in the cache.
+        order = np.argsort(linker.index.cells, kind="stable")
+        return degrees(W), normalise(W)[order][:, order], linker, order

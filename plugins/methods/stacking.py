@@ -1,7 +1,6 @@
 """A calibrated blend of any methods, learned from their held-out scores."""
 
 from collections.abc import Mapping
-from functools import cache
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -106,6 +105,18 @@ def _blend(held_out: list[Floats], truth: Labels) -> tuple[Floats, Floats]:
     return weights, np.asarray(sum(weight * scores for weight, scores in zip(weights, held_out)))
 
 
+def _unlabelled_verdict(members: list[Member], held_out: list[Floats], truth: Labels) -> str:
+    supervised = [
+        scores for member, scores in zip(members, held_out) if not member.method.uses_unlabelled_rows
+    ]
+    if len(supervised) == len(members):
+        return "no member used them"
+    with_them = _skill(_blend(held_out, truth)[1], truth)
+    without = _skill(_blend(supervised, truth)[1], truth) if supervised else 0.0
+    helped = "they helped" if with_them > without + 0.002 else "they did not help"
+    return f"{helped}: held-out skill is {with_them:.3f} with them and {without:.3f} without"
+
+
 def _quality(probabilities: Floats, truth: Labels) -> Floats:
     on, positives = (probabilities > 0.5) & truth.known, truth.positive.sum(axis=0)
     hits = (on & truth.positive).sum(axis=0)
@@ -150,37 +161,19 @@ class Stacking(Method):
     def fit_held_out(self, train: Samples, labels: Labels, rng: Generator) -> tuple[Predictor, Floats]:
         truth = labels.take(labels.labelled_rows)
         members, trials, held_out = list[Member](), list[Trial](), list[Floats]()
-
-        @cache
-        def pilot_skill(pilot: Method) -> float:
-            return _skill(
-                Trial(pilot, train, labels, draw_seed(rng)).held_out_scores(self.folds) - truth.frequencies,
-                truth,
-            )
-
         for member in self._suited(train, len(truth)):
-            best = max((_skill(scores, truth) for scores in held_out), default=None)
-            if (
-                member.pilot is None
-                or best is None
-                or pilot_skill(member.pilot) >= best - _PILOT_SHORTFALL * abs(best)
-            ):
-                members.append(member)
-                trials.append(Trial(member.method, train, labels, draw_seed(rng)))
-                held_out.append(trials[-1].held_out_scores(self.folds) - truth.frequencies)
+            if member.pilot is not None and held_out:
+                pilot = Trial(member.pilot, train, labels, draw_seed(rng)).held_out_scores(self.folds)
+                best = max(_skill(scores, truth) for scores in held_out)
+                if _skill(pilot - truth.frequencies, truth) < best - _PILOT_SHORTFALL * abs(best):
+                    continue
+            members.append(member)
+            trials.append(Trial(member.method, train, labels, draw_seed(rng)))
+            held_out.append(trials[-1].held_out_scores(self.folds) - truth.frequencies)
         weights, blend = _blend(held_out, truth)
-        supervised = [
-            scores for member, scores in zip(members, held_out) if not member.method.uses_unlabelled_rows
-        ]
-        if len(truth) == len(labels) or len(supervised) == len(members):
-            verdict = "there are none" if len(truth) == len(labels) else "no member used them"
-        else:
-            without, with_them = (
-                _skill(_blend(supervised, truth)[1], truth) if supervised else 0.0,
-                _skill(blend, truth),
-            )
-            helped = "they helped" if with_them > without + 0.002 else "they did not help"
-            verdict = f"{helped}: held-out skill is {with_them:.3f} with them and {without:.3f} without"
+        verdict = (
+            _unlabelled_verdict(members, held_out, truth) if len(truth) < len(labels) else "there are none"
+        )
         blend += truth.frequencies
         calibration = fit_calibration(blend, truth, self.use_other_labels, rng)
         names = [member.name or name_of(member.method) for member in members]

@@ -5,6 +5,7 @@ from scipy.linalg import solve_sylvester
 from scipy.spatial.distance import cdist
 
 import labelweave as lw
+from labelweave.core import samples
 from labelweave.core.numerics.arrays import squash
 
 X, Y = generated(130, 6, 3)
@@ -37,6 +38,16 @@ def test_scores_follow_the_equations(centre, propagator):
         {"use": "propagation", "centre": centre, "propagator": propagator}, X[:100], gaps
     ).score(X)
     np.testing.assert_allclose(found, squash(by_the_book(X[:100], gaps, X[100:], centre)), atol=1e-3)
+
+
+def test_a_graph_from_cells_scores_like_the_exact_one(monkeypatch):
+    rows, labels = generated(14_000, 8, 3)
+    labels = np.where(np.arange(14_000)[:, None] % 10 == 0, labels, np.nan)
+    exact = fit_method("propagation", rows, labels)
+    monkeypatch.setattr(samples, "EXACT_SEARCH_ROWS", 1000)
+    approximate = fit_method("propagation", rows, labels)
+    assert approximate.linker.index.remarks()
+    assert np.abs(exact.score(rows[:500]) - approximate.score(rows[:500])).mean() < 0.02
 
 
 def test_a_component_with_no_labelled_row_gets_the_priors():
