@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelweave.core.errors import DataError, nearest_name
+from labelweave.core.errors import DataError, nearest_name, quoted
 from labelweave.core.numerics.arrays import is_sparse, join_columns
-from labelweave.core.tables.spelling import CONVENTIONS, SERIAL_DATE, is_missing, read_column
+from labelweave.core.tables.spelling import CONVENTIONS, SERIAL_DATE, Reading, is_missing, read_column
 from labelweave.core.tables.table import Table, text_column
 
 ROLES = ("number", "category", "date", "text", "id", "ignore")
