@@ -16,8 +16,8 @@ from sklearn.semi_supervised import LabelSpreading
 from sklearn.svm import SVC, LinearSVC
 from threadpoolctl import threadpool_limits
 
-# Of 0.5 to 0.9, this damping lets scikit-learn finish soonest on these data sets.
-DAMPING = 0.7
+# The same as ours. scikit-learn is no faster at 0.5, and slower from 0.7 up.
+DAMPING = 0.6
 
 
 def scaled(X, X_test):

@@ -17,7 +17,7 @@ from labelweave.core.errors import (
     quoted,
     under_key,
 )
-from labelweave.core.estimator import Classifier, as_recipe, checked_seed
+from labelweave.core.estimator import Classifier
 from labelweave.core.evaluation import (
     Evaluation,
     Progress,
@@ -92,7 +92,7 @@ from labelweave.core.tables.inputs import as_table, table_from_columns
 from labelweave.core.tables.label_columns import check_label_size, labels_from_numbers
 from labelweave.core.tables.loading import TEST_ROWS, Dataset, conventions_of, open_data, split_labels
 from labelweave.core.tables.roles import UNSPACED, has_id_name
-from labelweave.core.tables.spelling import is_missing, read_column
+from labelweave.core.tables.spelling import is_missing
 from labelweave.core.tables.table import (
     MAX_COLUMNS,
     Table,
@@ -172,7 +172,6 @@ __all__ = [
     "Trial",
     "all_remarks",
     "all_tallies",
-    "as_recipe",
     "as_table",
     "atomic_write",
     "build",
@@ -182,7 +181,6 @@ __all__ = [
     "check_expansion",
     "check_label_size",
     "check_names",
-    "checked_seed",
     "choose_executor",
     "complete_rows",
     "constant_label_warning",
@@ -214,7 +212,6 @@ __all__ = [
     "parsed_by_library",
     "quoted",
     "read_arrays",
-    "read_column",
     "read_recipe",
     "read_yaml",
     "run_folds",

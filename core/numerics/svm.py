@@ -19,7 +19,6 @@ class SvmSolution:
     bias: float
     margins: Floats
     converged: bool
-    smo_steps: int
 
 
 def solve_svm(
@@ -59,7 +58,7 @@ def _smo(
         gradient -= move * (column - kernel.column(j))
     free = (beta > low) & (beta < high)
     bias = float(gradient[free].mean() if free.any() else (top + bottom) / 2)
-    return SvmSolution(beta, bias, y - gradient + bias, bool(top - bottom <= tolerance), step)
+    return SvmSolution(beta, bias, y - gradient + bias, bool(top - bottom <= tolerance))
 
 
 def _augmented_lagrangian(

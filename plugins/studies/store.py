@@ -93,30 +93,32 @@ class Store:
         deciding = identity | {"recipe": identity["recipe"] | {"evaluate": protocol}}
         return hashlib.sha256(json.dumps(deciding, sort_keys=True, default=repr).encode()).hexdigest()[:32]
 
-    def load(self, key: str, task: FoldTask) -> FoldResult | None:
-        """The stored result, if it is whole and has every metric that the task asks for."""
+    def _read(self, key: str) -> tuple[FoldResult, dict[str, str]] | None:
+        """The stored result and the versions behind it, unless the file is absent or damaged."""
         path = self.folder / f"{key}.json"
         try:
             record = json.loads(path.read_bytes())
-            newer = record["format"] > FORMAT_VERSION
-            if not newer:
+            if record["format"] <= FORMAT_VERSION:
                 result = FoldResult(**record["result"])
-                metrics = {
-                    title: float(result.metrics[title])
-                    for title in map(metric_title, task.recipe.evaluate.metrics)
-                }
-                self._note(record["versions"])
-                return replace(result, metrics=metrics)
+                metrics = {title: float(value) for title, value in result.metrics.items()}
+                return replace(result, metrics=metrics), dict(record["versions"])
         except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
             return None
-        raise LabelweaveError(
-            f"{path}: it has format version {record['format']}. Upgrade labelweave, or use another folder"
-        )
+        raise LabelweaveError(f"{path}: it has format version {record['format']}. Upgrade labelweave")
+
+    def load(self, key: str, task: FoldTask) -> FoldResult | None:
+        """The stored result, if it has every metric that the task asks for."""
+        stored = self._read(key)
+        if stored is None or not set(map(metric_title, task.recipe.evaluate.metrics)) <= set(stored[0].metrics):
+            return None
+        self._note(stored[1])
+        return stored[0]
 
     def save(self, key: str, task: FoldTask, result: FoldResult) -> None:
-        record = {"format": FORMAT_VERSION, "versions": VERSIONS, "data": task.data.name} | self._identity(
-            task
-        )
+        # Metrics that the study no longer asks for are kept, since the same code gave the same model.
+        if (stored := self._read(key)) and stored[1] == VERSIONS:
+            result = replace(result, metrics=stored[0].metrics | result.metrics)
+        record = {"format": FORMAT_VERSION, "versions": VERSIONS, "data": task.data.name, **self._identity(task)}
         write_text(self.folder / f"{key}.json", json.dumps(record | {"result": asdict(result)}, default=repr))
         self._note(VERSIONS)
 

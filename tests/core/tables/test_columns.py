@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import labelweave as lw
-from labelweave.core import Encoder, build, read_column
+from labelweave.core import Encoder, build
+from labelweave.core.tables.spelling import read_column
 
 
 def load(columns, labels=None, separator=",", **options):
