@@ -28,10 +28,16 @@ def solve_svm(
     tolerance: float = 1e-3,
     fast_start: bool = True,
     max_steps: int = 1_000_000,
+    guess: Floats | None = None,
 ) -> SvmSolution:
-    """Solve for y in {-1, +1} and penalties C_i > 0, both (n,). SMO's KKT gap decides when to stop."""
+    """Solve for y in {-1, +1} and penalties C_i > 0, both (n,). SMO's KKT gap decides when to stop.
+
+    `guess` holds rough margins, which only tell the first Newton step where to look.
+    """
     low, high = np.minimum(y * costs, 0.0), np.maximum(y * costs, 0.0)
-    beta = _augmented_lagrangian(kernel, y, low, high, tolerance / 3) if fast_start else np.zeros(len(y))
+    beta = (
+        _augmented_lagrangian(kernel, y, low, high, tolerance / 3, guess) if fast_start else np.zeros(len(y))
+    )
     return _smo(kernel, y, low, high, beta, tolerance, max_steps)
 
 
@@ -61,8 +67,13 @@ def _smo(
     return SvmSolution(beta, bias, y - gradient + bias, bool(top - bottom <= tolerance))
 
 
+def first_penalty(cost: float, diagonal: Floats) -> float:
+    """The augmented Lagrangian's first sigma, which suits the scale of the features."""
+    return 2.0 * float(np.sqrt(cost / max(diagonal.mean(), 1e-6)))
+
+
 def _augmented_lagrangian(
-    kernel: LinearKernel, y: Floats, low: Floats, high: Floats, tolerance: float
+    kernel: LinearKernel, y: Floats, low: Floats, high: Floats, tolerance: float, guess: Floats | None
 ) -> Floats:
     """A feasible beta near the optimum, by an augmented Lagrangian with semismooth Newton steps.
 
@@ -76,11 +87,12 @@ def _augmented_lagrangian(
     multipliers: Floats = np.zeros(len(y))
     residual = y - y.mean()
     cost = float((high - low).min())
-    sigma = 2.0 * float(np.sqrt(cost / max(kernel.diagonal.mean(), 1e-6)))
+    sigma = first_penalty(cost, kernel.diagonal)
     largest_sigma = 1e6 * sigma
-    z = sigma * residual
+    z = sigma * (residual if guess is None else y - guess)
     pull = _clip(z, low, high)
-    inside, new_multipliers = pull == z, False
+    inside, new_multipliers = pull == z, guess is not None
+    pull = np.where(inside, sigma * residual, pull)
     for _ in range(300):
         change = pull - beta
         near, moved = inside.nonzero()[0], ((change != 0) & ~inside).nonzero()[0]

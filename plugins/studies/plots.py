@@ -108,6 +108,7 @@ def _against_time(outcome: Outcome) -> Any:
         for number, (time, mean) in enumerate(zip(seconds, means)):
             axes.plot(np.log10(time), mean, _MARKERS[number])
         axes.xaxis.set_major_formatter(lambda power, _: f"{10**power:.2g}")
+        axes.locator_params(axis="x", nbins=3)
         axes.set_xlabel("seconds for a fold (log scale)")
     _legend(figure, panels[0, 0], outcome.titles)
     return figure

@@ -109,7 +109,9 @@ class Store:
     def load(self, key: str, task: FoldTask) -> FoldResult | None:
         """The stored result, if it has every metric that the task asks for."""
         stored = self._read(key)
-        if stored is None or not set(map(metric_title, task.recipe.evaluate.metrics)) <= set(stored[0].metrics):
+        if stored is None or not set(map(metric_title, task.recipe.evaluate.metrics)) <= set(
+            stored[0].metrics
+        ):
             return None
         self._note(stored[1])
         return stored[0]
@@ -118,7 +120,12 @@ class Store:
         # Metrics that the study no longer asks for are kept, since the same code gave the same model.
         if (stored := self._read(key)) and stored[1] == VERSIONS:
             result = replace(result, metrics=stored[0].metrics | result.metrics)
-        record = {"format": FORMAT_VERSION, "versions": VERSIONS, "data": task.data.name, **self._identity(task)}
+        record = {
+            "format": FORMAT_VERSION,
+            "versions": VERSIONS,
+            "data": task.data.name,
+            **self._identity(task),
+        }
         write_text(self.folder / f"{key}.json", json.dumps(record | {"result": asdict(result)}, default=repr))
         self._note(VERSIONS)
 

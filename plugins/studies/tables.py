@@ -69,7 +69,7 @@ def _metric_table(outcome: Outcome, metric: str) -> ResultTable:
         if 2 < len(whole) <= MOST_COMPARED and whole.shape[1] > 1:
             statistic, p = statistics.friedman(whole)
             note = (
-                f"Friedman's test over {whole.shape[1]} data sets: chi-square {statistic:.2f}, p {_p(p)}. "
+                f"Friedman's test over {whole.shape[1]} data sets: chi-square {statistic:.2f}, p-value {_p(p)}. "
                 f"Nemenyi's critical difference at 5%: {statistics.critical_difference(*whole.shape):.2f}."
             )
     caption = f"{metric} ({'higher' if outcome.directions[metric] else 'lower'} is better)"

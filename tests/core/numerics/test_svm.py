@@ -15,8 +15,8 @@ def objective(X, y, w, b, c=1.0):
     return w @ w / 2 + c * np.maximum(1 - np.where(y, 1, -1) * (X @ w + b), 0).sum()
 
 
-def ours(X, y, c=1.0, fast_start=True, allowed=None, tolerance=1e-3):
-    allowed = np.ones((X.shape[1], 1), bool) if allowed is None else allowed
+def ours(X, y, c=1.0, fast_start=True, allowed=None, tolerance=1e-3, copies=1):
+    allowed = np.ones((X.shape[1], copies), bool) if allowed is None else allowed
     targets = np.tile(y[:, None], allowed.shape[1])
     weights, biases, margins, converged = fit_svms(
         X, targets, np.ones_like(targets), allowed, c, tolerance, fast_start, 10**6
@@ -48,11 +48,15 @@ def problem(shape):
     return X.toarray() if shape == "wide" else X, y
 
 
-@pytest.mark.parametrize("fast_start", [True, False])
+@pytest.mark.parametrize(
+    ("fast_start", "copies"), [(True, 1), (True, 3), (False, 1)], ids=["alone", "batch", "cold"]
+)
 @pytest.mark.parametrize("shape", ["distances", "wide", "sparse", "large sparse"])
-def test_objective_is_libsvms_or_lower(shape, fast_start):
+def test_objective_is_libsvms_or_lower(shape, fast_start, copies):
     X, y = problem(shape)
-    assert objective(X, y, *ours(X, y, fast_start=fast_start)) <= libsvm_objective(X, y) * (1 + 1e-4)
+    assert objective(X, y, *ours(X, y, fast_start=fast_start, copies=copies)) <= libsvm_objective(X, y) * (
+        1 + 1e-4
+    )
 
 
 def test_each_problem_keeps_to_its_own_columns():
@@ -72,7 +76,10 @@ def test_small_degenerate_problems(seed, rows, width, c):
         rng.integers(3, size=(rows, width)).astype(float),
         np.append([True, False], rng.random(rows - 2) < 0.3),
     )
-    assert objective(X, y, *ours(X, y, c, tolerance=1e-6), c) <= libsvm_objective(X, y, c) * (1 + 1e-4) + 1e-4
+    assert (
+        objective(X, y, *ours(X, y, c, tolerance=1e-6, copies=1 + seed % 4), c)
+        <= libsvm_objective(X, y, c) * (1 + 1e-4) + 1e-4
+    )
 
 
 @given(st.integers(0, 10**6), st.sampled_from([0.0, 1.0, 8.0]), st.sampled_from([0.02, 0.5]))
