@@ -37,5 +37,6 @@ method:
         learner: {use: logistic, c: 30, relevance: true, tolerance: 0.01}
     - name: graph
       min_unlabelled: 0.2
+      max_all_rows: 50000  # Exact neighbours, which sparse rows need, cost the square of this.
       method: {use: propagation, propagator: {use: sylvester, alpha: 0.7, beta: 0}}
 thresholder: {use: tuned, goal: hamming_loss}

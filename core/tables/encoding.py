@@ -16,6 +16,7 @@ from labelweave.core.tables.roles import settle
 from labelweave.core.tables.table import Table
 
 LARGEST_NUMBER = 1e100
+_LARGEST_SCALED = 1e15  # Squared distances must fit in float32.
 _SPARSE_SHARE = 0.2
 _SPARSE_WIDTH = 100
 
@@ -110,6 +111,9 @@ class Encoding(Fitted):
         block = sparse.csr_array(block) if self.stored_sparse else dense(block)
         for scaling in self.scalings:
             block = scaling.apply(block)
+        if _too_far(block):  # So far outside the training rows, only the direction matters.
+            block = block.copy()
+            np.clip(_stored(block), -_LARGEST_SCALED, _LARGEST_SCALED, out=_stored(block))
         return self._with_text(block, table)
 
     def _measurements(self, table: Table) -> Matrix:
@@ -143,6 +147,10 @@ def fit_encoding(recipe: Recipe, table: Table) -> tuple[Encoding, Matrix, int]:
     for step in recipe.preprocess if block.shape[1] else ():
         scalings.append(step.fit_scaling(block))
         block = scalings[-1].apply(block)
+    if _too_far(block):
+        raise DataError(
+            f"{table.source}: numbers above {_LARGEST_SCALED:g} need scaling, such as preprocess: min_max"
+        )
     if draft.text_coders and block.shape[1]:
         # Texts of unit length are all about equally far apart, so a few other columns would drown them.
         draft = replace(draft, text_weight=float(np.clip(np.sqrt(4 * mean_squared_distance(block)), 1, 4)))
@@ -161,6 +169,10 @@ def fit_encoding(recipe: Recipe, table: Table) -> tuple[Encoding, Matrix, int]:
 
 def _stored(X: Matrix) -> Floats:
     return np.asarray(X.data if is_sparse(X) else X)
+
+
+def _too_far(X: Matrix) -> bool:
+    return bool(max(_stored(X).max(initial=0.0), -_stored(X).min(initial=0.0)) > _LARGEST_SCALED)
 
 
 def has_gaps(table: Table) -> bool:

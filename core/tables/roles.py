@@ -23,6 +23,7 @@ _VECTOR = re.compile(r'\[[-"\d\s,]*\d\.\d[-+e."\d\s,]*\]$')
 _DECIMAL = re.compile(r"-?\d+\.\d+(e-?\d+)?")
 _SAMPLE = 1000
 _DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|datum|day|opened|created|updated|closed|due|at)$|^date|日期")
+_TEXT_NAME = re.compile(r"(?i)text|body|message|description|comments?|notes?")
 _WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+")
 
 
@@ -64,8 +65,10 @@ def infer_role(name: str, cells: NDArray[Any]) -> str:
     words = np.mean([len(_WORD.findall(text[:200])) for text in sample])
     if unique and words == 1 and np.mean([bool(re.search(r"[\d@]", text)) for text in sample]) > 0.9:
         return "id"
-    varied = len(distinct) > len(sample) / 2
-    return "text" if words >= 4 or (words >= 2 and (varied or len(distinct) > 100)) else "category"
+    # Values that seldom repeat teach nothing as categories, but their words and pieces may.
+    varied = len(distinct) > (len(sample) / 2 if words >= 2 else max(len(sample) / 2, 20))
+    wordy = words >= 4 or (words >= 2 and len(distinct) > 100)
+    return "text" if varied or wordy or _TEXT_NAME.fullmatch(name.strip()) else "category"
 
 
 def settle(

@@ -25,8 +25,8 @@ def run(arguments: Namespace) -> None:
     model.fit(data).save(arguments.out)
     fitted = model.fitted
     print(
-        f"Saved {arguments.out}: {len(fitted.label_names):,} labels, from {fitted.labelled_rows:,} labelled "
-        f"and {fitted.rows - fitted.labelled_rows:,} unlabelled rows."
+        f"Saved {arguments.out}. Labels: {len(fitted.label_names):,}. Rows: {fitted.labelled_rows:,} labelled, "
+        f"{fitted.rows - fitted.labelled_rows:,} unlabelled."
     )
     roles = {
         f"{role}_columns": data.table.with_role(role) for role in dict.fromkeys(data.table.roles.values())

@@ -17,6 +17,7 @@ class Dask(Executor):
     def run_tasks(self, tasks: Iterable[Callable[[], Result]]) -> Iterator[tuple[int, Result | Exception]]:
         distributed = import_extra("distributed", "dask")
         try:
+            distributed.comm.get_address_host_port(self.address)  # The client can hang on a malformed one.
             client = distributed.Client(self.address, timeout=self.timeout, set_as_default=False)
         except (OSError, ValueError) as error:
             raise LabelweaveError(f"no Dask scheduler answers at {self.address}: {error}") from None

@@ -44,6 +44,7 @@ class Member(Settings):
     ] = ("table", "counts", "text")
     min_rows: Annotated[int, Param("the fewest labelled rows", ge=0)] = 0
     max_rows: Annotated[int | None, Param("the most labelled rows", ge=1)] = None
+    max_all_rows: Annotated[int | None, Param("the most rows, labelled or not", ge=1)] = None
     min_unlabelled: Annotated[float, Param("the least share of unlabelled rows", ge=0, le=1)] = 0.0
     pilot: Annotated[
         Method | None, Param("a quick stand-in, which must reach 80% of the best earlier member's skill")
@@ -54,7 +55,9 @@ class Member(Settings):
         return value if isinstance(value, Mapping) and "use" not in value else {"method": value}
 
     def suits(self, kinds: set[str], labelled: int, rows: int) -> bool:
-        enough = self.min_rows <= labelled <= (self.max_rows or labelled)
+        enough = self.min_rows <= labelled <= (self.max_rows or labelled) and rows <= (
+            self.max_all_rows or rows
+        )
         return (
             enough and bool(kinds.intersection(self.data)) and rows - labelled >= self.min_unlabelled * rows
         )
@@ -130,9 +133,7 @@ class Stacking(Method):
 
     members: Annotated[
         tuple[Member, ...],
-        Param(
-            "methods, or mappings of `method`, `name`, `data`, `min_rows`, `max_rows`, `min_unlabelled` and `pilot`"
-        ),
+        Param("methods; or mappings of `method` and the conditions under which it takes part"),
     ] = default(["kernel_views", "forest"])
     folds: Annotated[int, Param("inner folds, for members with no cheaper way", ge=2)] = 5
     use_other_labels: Annotated[bool, Param("correct each label from the other labels' probabilities")] = True

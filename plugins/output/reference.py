@@ -3,10 +3,21 @@
 import inspect
 from dataclasses import MISSING, fields
 from itertools import groupby, takewhile
+from typing import get_args
 
 import yaml
 
-from labelweave.core import KINDS, Entry, Protocol, Recipe, declarations, describe_type, filled
+from labelweave.core import (
+    KINDS,
+    Entry,
+    Part,
+    Protocol,
+    Recipe,
+    Settings,
+    declarations,
+    describe_type,
+    filled,
+)
 
 
 def _first_paragraph(documented: type) -> str:
@@ -46,6 +57,10 @@ def _table(settings: type) -> list[str]:
     return ["| Setting | Default | Takes | Meaning |", "|---|---|---|---|", *rows, ""] if rows else []
 
 
+def _is_plain_group(hint: object) -> bool:
+    return isinstance(hint, type) and issubclass(hint, Settings) and not issubclass(hint, Part)
+
+
 def reference_page(entries: list[Entry]) -> str:
     lines = [
         "# Parts and settings",
@@ -53,9 +68,14 @@ def reference_page(entries: list[Entry]) -> str:
         "`labelweave plugins --markdown` writes this page from the parts' declarations.",
         "",
     ]
-    lines += ["## Keys of a recipe", "", *_table(Recipe), "## Keys of `evaluate`", "", *_table(Protocol)]
+    encoders = declarations(Recipe)["encode"].hint
+    for title, keys in ("a recipe", Recipe), ("`encode`", encoders), ("`evaluate`", Protocol):
+        lines += [f"## Keys of {title}", "", *_table(keys)]
     for kind, own in groupby((entry for entry in entries if entry.kind in KINDS), lambda entry: entry.kind):
         lines += [f"## {kind}", "", _first_paragraph(KINDS[kind]), ""]
         for entry in own:
             lines += [f"**`{entry.name}`**: {purpose(entry)}", "", *_table(entry.load())]
+            for name, (hint, _) in declarations(entry.load()).items():
+                for inner in filter(_is_plain_group, (hint, *get_args(hint))):
+                    lines += [f"A mapping in `{name}`: {_first_paragraph(inner)}", "", *_table(inner)]
     return "\n".join(lines)

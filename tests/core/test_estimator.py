@@ -83,8 +83,8 @@ def test_tag_lists_series_and_plain_texts():
         np.testing.assert_allclose(
             model.predict_proba(frame[frame.columns[::-1]]), expected.predict_proba(frame)
         )
-    assert lw.load_recipe("br").fit(frame.text.tolist(), lists).predict_tags(["my account is locked"]) == [
-        ["login"]
+    assert lw.load_recipe("br").fit(frame.text.tolist(), lists).predict_tags(["I would like a refund"]) == [
+        ["refund"]
     ]
 
 
@@ -134,6 +134,12 @@ def test_constant_labels_get_constant_scores_and_one_warning():
         model = lw.load_recipe("mlgc").fit(X, padded, label_names=["never", *"abcd", "always"])
     assert ["'never', 'always'" in str(warning.message) for warning in caught] == [True]
     assert np.array_equal(model.predict(X)[:, [0, -1]], padded[:, [0, -1]])
+
+
+@pytest.mark.parametrize("recipe", ["socc", "mlgc", "auto", "ml-knn"])
+def test_an_absurdly_large_new_value_still_gets_a_score(recipe):
+    assert np.isfinite(lw.load_recipe(recipe).fit(X, Y).predict_proba(X[:2] * 1e90)).all()
+    assert "need scaling" in refusal(lw.load_recipe(recipe, {"preprocess": None}).fit, X * 1e30, Y)
 
 
 def test_a_fitted_model_pickles():

@@ -69,7 +69,7 @@ def test_the_file_holds_the_schema_and_the_filled_recipe_without_pickles():
         (lambda header, arrays: header["state"]["fields"].update(predictor=3), True, "wrong type"),
         (lambda header, arrays: header["state"]["fields"].pop("rows"), True, "missing"),
         (lambda header, arrays: header.update(state=1), True, "no model"),
-        (lambda header, arrays: arrays.update(a0=arrays["a0"][:3]), True, "damaged"),
+        (lambda header, arrays: arrays.update(a1=arrays["a1"][:3]), True, "damaged"),
         (
             lambda header, arrays: header["providers"].append(["learner", "magic", "labelweave-magic"]),
             True,

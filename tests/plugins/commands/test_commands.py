@@ -89,6 +89,7 @@ def test_progress_shows_on_a_terminal_only(cli):
         ("recipe socc --jobs -3", "jobs"),
         ("fit socc --data generated --out absent/m.npz", "folder"),
         ("predict absent.npz --data generated", "absent.npz"),
+        ("recipe socc --scheduler nonsense://127.0.0.1", "nonsense"),
         ("plugins lerner", "'learner'"),
         ("plugins learner svm", "'svm'"),
         ("compare absent.yaml --out out", "absent.yaml"),
