@@ -20,11 +20,13 @@ from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 from sklearn.linear_model import LogisticRegression
 from sklearn.multioutput import ClassifierChain
 
+from labelweave.core import DataSource, build
+
 CLI = [sys.executable, str(ROOT / "cli.py")]
 
 
 def compare(work, ours, peer_name, peer):
-    own, other = timed(ours, 1.0), timed(peer, 1.0)
+    own, other = timed(ours, 0.5), timed(peer, 0.5)
     row(work, seconds(own), peer_name, seconds(other), times(other / own))
 
 
@@ -99,6 +101,10 @@ def readers():
                     peer_name,
                     partial(peer, path),
                 )
+    for name in "yeast", "scene", "bibtex":
+        path = build(DataSource, name).provide()[0].path
+        peer = partial(arff.loads, path.read_text(), True, arff.COO if name == "bibtex" else arff.DENSE)
+        compare(path.name, partial(lw.load_data, path), "liac-arff", peer)
 
 
 def five_metrics(Y, scores):

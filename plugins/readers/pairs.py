@@ -32,7 +32,8 @@ def parse_pairs(bodies: list[str], inner: str, outer: str) -> tuple[Index, Float
     if not text:
         return counts, np.empty(0), np.empty(0)
     raw = np.frombuffer(text.encode(), np.uint8)
-    separators = raw[(raw == ord(inner)) | (raw == ord(outer))]
+    places = np.flatnonzero((raw == ord(inner)) | (raw == ord(outer)))
+    separators = raw[places]
     if (
         len(separators) % 2 == 0
         or (separators[::2] != ord(inner)).any()
@@ -40,13 +41,15 @@ def parse_pairs(bodies: list[str], inner: str, outer: str) -> tuple[Index, Float
     ):
         return None
     # Whole numbers parse several times faster, and sparse files seldom hold anything else.
-    for dtype in np.int64, np.float64:
-        try:
-            numbers = np.loadtxt([text.replace(inner, outer)], dtype, delimiter=outer, comments=None, ndmin=1)
-        except ValueError:
-            continue
-        return counts, numbers[::2].astype(float), numbers[1::2].astype(float)
-    return None
+    digits = np.count_nonzero((raw >= ord("0")) & (raw <= ord("9")))
+    whole = digits + len(places) == len(raw) and np.diff(places, prepend=0, append=len(raw)).max() < 18
+    try:
+        numbers = np.loadtxt(
+            [text.replace(inner, outer)], np.int64 if whole else float, comments=None, delimiter=outer
+        )
+    except ValueError:
+        return None
+    return counts, numbers[::2].astype(float), numbers[1::2].astype(float)
 
 
 def sparse_rows(

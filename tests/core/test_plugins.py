@@ -170,12 +170,12 @@ def audit(event, details):
     if writes or event.startswith(("socket.", "subprocess.", "os.mkdir")):
         print(event, details)
 
-before = state()
+before, loaded = state(), set(sys.modules)
 sys.addaudithook(audit)
 import labelweave as lw
 lw.load_model("m.npz").predict(np.zeros((2, 8)))
 assert state() == before
-assert not {"sklearn", "pandas", "matplotlib", "openpyxl", "pyarrow", "distributed", "scipy.linalg"} & set(sys.modules)
+assert not {"sklearn", "pandas", "matplotlib", "openpyxl", "pyarrow", "distributed", "scipy.linalg"} & (set(sys.modules) - loaded)
 """, PYTHONDONTWRITEBYTECODE="1")  # fmt: skip
     assert (done.stdout, done.stderr) == ("", "")
 
