@@ -19,10 +19,17 @@ experiments:
     metrics: [hamming_loss, average_precision]
     recipes:
       - {recipe: socc, grid: {min_cosine: [0, 0.1, 0.3, 0.5, 1]}}
-  - name: Clusterers under other seeds and noise
+  - name: Clusterers under noise
     seed: 1  # Other folds, and other seeds for k-means and the noise.
     metrics: [hamming_loss, average_precision]
     grid: {evaluate.noise: [0, 0.25, 0.5]}
-    recipes:
+    recipes: &clusterers
       - {recipe: socc, name: affinity propagation}
       - {recipe: socc, name: k-means, set: {clusterer: kmeans}}
+  - name: Clusterers under ten seeds
+    # These two data sets come with a split, so the repeats differ in their seeds alone.
+    data: [image, scene]
+    split: given
+    repeats: 10
+    metrics: [hamming_loss, average_precision]
+    recipes: *clusterers
