@@ -128,4 +128,4 @@ def squash(values: Floats) -> Floats:
 
 def soft_threshold(values: Floats, amount: Floats | float) -> Floats:
     """sign(z) (|z| - k)+."""
-    return np.asarray(values - np.clip(values, -amount, amount))
+    return np.asarray(values - np.minimum(np.maximum(values, -amount), amount))

@@ -17,7 +17,7 @@ from labelweave.core import (
     Param,
     Samples,
 )
-from labelweave.core.numerics.arrays import dense, is_sparse, one_hot, ratio, row_lists
+from labelweave.core.numerics.arrays import dense, is_sparse, one_hot, ratio
 
 _BINS = 10
 
@@ -35,9 +35,11 @@ class CountMap(FeatureMap):
 
     def _counts(self, neighbours: Index) -> Floats:
         """C_j(x). Where some neighbours' cells are unknown, the known ones speak for all k."""
-        rows, local = np.unique(neighbours, return_inverse=True)
-        lists = row_lists(np.ones(neighbours.shape), local.reshape(neighbours.shape), len(rows))
-        counts = neighbours.shape[1] * ratio(lists @ self.positive[rows], lists @ self.known[rows])
+        on, seen = np.zeros((2, len(neighbours), self.positive.shape[1]), np.int16)
+        for nodes in neighbours.T:
+            on += self.positive.take(nodes, axis=0)
+            seen += self.known.take(nodes, axis=0)
+        counts = neighbours.shape[1] * ratio(on, seen)
         return np.asarray(np.round(counts if self.coupling is None else counts @ self.coupling))
 
     def transform(self, X: Matrix, columns: Index) -> Matrix:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from labelweave.core import Floats, Labels, Matrix, Method, Param, Predictor, Samples
-from labelweave.core.numerics.arrays import dense, join_columns, one_hot, ratio, sigmoid
+from labelweave.core.numerics.arrays import is_sparse, join_columns, one_hot, ratio, sigmoid
 from labelweave.core.numerics.budget import CACHE_BYTES, require_memory, row_blocks
 from labelweave.core.numerics.descent import lbfgs
 
@@ -72,9 +72,8 @@ class RankingSvm(Method):
             return float(np.vdot(W, W) + loss) / 2, W + X_t @ pull
 
         # Correlated features make the problem badly conditioned, and their Gram matrix undoes that.
-        whiten = (
-            np.linalg.inv(np.eye(d) + 0.3 * self.c / q * dense(X_t @ X)) if d <= _WHITENED_FEATURES else None
-        )
+        narrow = d <= _WHITENED_FEATURES and not is_sparse(X)
+        whiten = np.linalg.inv(np.eye(d) + 0.3 * self.c / q * (X_t @ X)) if narrow else None
         W = lbfgs(objective, np.zeros((d, q)), lambda G: G if whiten is None else whiten @ G, self.tolerance)
         f = X @ W
         inputs = np.hstack([f, np.ones((len(f), 1))])

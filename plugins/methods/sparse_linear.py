@@ -3,7 +3,6 @@
 minimise 0.5 |XW - Y|^2 + (alpha / 2) tr(R W'W) + beta |W|_1 + (mu / 2) tr(W'X'LXW),    R = 1 - cosine
 """
 
-from itertools import islice
 from typing import Annotated, Any
 
 import numpy as np
@@ -59,6 +58,7 @@ class SparseLinear(Method):
     max_rounds: Annotated[int, Param("the most rounds; with d > n the objective may be unbounded", ge=1)] = (
         100
     )
+    tolerance: Annotated[float, Param("relative change of the weights at which to stop", ge=0)] = 1e-4
 
     def fit_method(self, train: Samples, labels: Labels, rng: Generator) -> Predictor:
         X, X_t, d = train.X, train.X.T, train.X.shape[1]
@@ -84,8 +84,19 @@ class SparseLinear(Method):
         norms = spectral_norm(lambda W: curvature(W, None), d), np.abs(np.linalg.eigvalsh(R)).max()
         bound = float(np.sqrt(2 * (norms[0] ** 2 + norms[1] ** 2))) or 1.0
 
-        def step(W: Floats) -> Floats:
-            return soft_threshold(W - (curvature(W) - XY + W @ R) / bound, self.beta / bound)
+        if gram is None:
+            W = conjugate_gradients(lambda W: curvature(W) + _START_PENALTY * W, XY, 1e-4)
+        else:
+            W = np.linalg.solve(gram + _START_PENALTY * np.eye(d), XY)
+        # The gradient step W - (X'XW - X'Y + WR) / bound, with its constants folded.
+        kept, pull = np.eye(labels.count) - R / bound, XY / bound
 
-        W = conjugate_gradients(lambda W: curvature(W) + _START_PENALTY * W, XY, 1e-4)
-        return SelectedFeatures(next(islice(accelerated(step, W), self.max_rounds - 1, None)))
+        def step(W: Floats) -> Floats:
+            return soft_threshold(W @ kept - curvature(W) / bound + pull, self.beta / bound)
+
+        for rounds, following in enumerate(accelerated(step, W), 1):
+            previous, W = W, following
+            settled = rounds % 5 == 0 and np.abs(W - previous).max() <= self.tolerance * np.abs(W).max()
+            if settled or rounds == self.max_rounds:
+                break
+        return SelectedFeatures(W)

@@ -92,7 +92,9 @@ def test_rakel():
 def test_llsf_and_lsf_ci_reach_the_optimum(mu, gaps):
     labels = with_gaps(Y) if gaps else Y * 1.0
     W = fit_method(
-        {"use": "sparse_linear", "mu": mu, "beta": 3, "alpha": 1, "max_rounds": 3000}, X, labels
+        {"use": "sparse_linear", "mu": mu, "beta": 3, "alpha": 1, "max_rounds": 3000, "tolerance": 0},
+        X,
+        labels,
     ).weights
     e, A = np.sort(cdist(X, X, "sqeuclidean"))[:, 1:12], np.zeros((100, 100))
     np.put_along_axis(

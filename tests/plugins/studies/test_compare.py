@@ -124,7 +124,9 @@ def test_a_bad_study_is_refused_before_anything_runs(changes, words):
 
 
 @needs_shared
-@pytest.mark.parametrize(("name", "arms"), [("socc-paper", [5, 2, 4, 5, 6, 2]), ("mlgc-paper", [6, 54, 46, 24])])
+@pytest.mark.parametrize(
+    ("name", "arms"), [("socc-paper", [5, 2, 4, 5, 6, 2]), ("mlgc-paper", [6, 54, 46, 24])]
+)
 def test_the_bundled_studies_are_valid(name, arms):
     assert [len(experiment.arms) for experiment in read_study(name)[1]] == arms
 
