@@ -60,8 +60,8 @@ def read_column(cells: NDArray[Any], role: str) -> Reading:
     parse: Callable[[str], Pair] = _number if role == "number" else _date
     texts = cells.tolist()
     codes = {text: code for code, text in enumerate(dict.fromkeys(texts))}
-    plain = (unicodedata.normalize("NFKC", text).strip() for text in codes)
-    pairs = np.array([parse(text) if len(text) < 80 else _NEITHER for text in plain]).reshape(-1, 2)
+    tidied = (unicodedata.normalize("NFKC", text).strip() for text in codes)
+    pairs = np.array([parse(text) if len(text) < 80 else _NEITHER for text in tidied]).reshape(-1, 2)
     missing = np.array([is_missing(text) or text.strip().lower() == "none" for text in codes], bool)
     index = np.fromiter(map(codes.__getitem__, texts), np.intp, len(texts))
     return Reading(pairs[index].T, missing[index])

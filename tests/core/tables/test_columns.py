@@ -242,6 +242,6 @@ def test_categories_ignore_case_and_a_new_one_is_all_zeros():
 
 def test_a_weekly_pattern_is_learned_from_dates():
     days = pd.date_range("2024-01-01", periods=140)
-    weekend = np.asarray(days.dayofweek >= 5)[:, None]
+    weekend = np.asarray(days.day_of_week >= 5)[:, None]
     model = lw.load_recipe("br").fit(pd.DataFrame({"day": days[:112]}), weekend[:112])
     assert np.array_equal(model.predict(pd.DataFrame({"day": days[112:]})), weekend[112:])
