@@ -23,7 +23,7 @@ _SHEET_ROWS = 2**20
 
 
 class Workbook(Reader):
-    """One sheet of an .xlsx file: the first visible one that has cells, unless --sheet names another."""
+    """One sheet of an .xlsx file: the first visible one that has a table, unless --sheet names another."""
 
     suffixes = (".xlsx", ".xlsm")
 
@@ -65,16 +65,20 @@ def _rows(source: Source) -> Iterator[Row]:
 def _sheet(workbook: Any, source: Source) -> Any:
     for sheet in workbook.worksheets:
         sheet.reset_dimensions()  # Writers often declare them wrongly.
-        if source.sheet is not None:
+    if source.sheet is not None:
+        for sheet in workbook.worksheets:
             if name_key(sheet.title) == name_key(source.sheet):
                 return sheet
-        elif sheet.sheet_state == "visible" and any(any(row) for row in islice(sheet.values, 1000)):
-            return sheet
-    if source.sheet is None:
-        raise source.error("it is empty")
-    raise source.error(
-        f"there is no sheet {source.sheet!r}. {nearest_name(source.sheet, workbook.sheetnames)}"
-    )
+        raise source.error(
+            f"there is no sheet {source.sheet!r}. {nearest_name(source.sheet, workbook.sheetnames)}"
+        )
+    # A cover sheet of notes has one cell in a row, so a sheet with more goes before it.
+    for least in 2, 1:
+        for sheet in workbook.worksheets:
+            widths = (len(row) - row.count(None) for row in islice(sheet.values, 1000))
+            if sheet.sheet_state == "visible" and any(width >= least for width in widths):
+                return sheet
+    raise source.error("it is empty")
 
 
 def _text(cell: Any) -> str:

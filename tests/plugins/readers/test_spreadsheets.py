@@ -178,7 +178,8 @@ def test_workbooks():
         [HEADER, *as_text],
     ):
         assert content(lw.load_data(workbook(rows))) == clean()
-    assert content(lw.load_data(workbook([HEADER, *typed], ["Read me"]), sheet="data")) == clean()
+    assert content(lw.load_data(workbook([HEADER, *typed], ["Read me"]))) == clean()
+    assert content(lw.load_data(workbook([HEADER, *typed], ["a", "b"]), sheet="data")) == clean()
     assert "'Data'" in refusal(lw.load_data, "t.xlsx", sheet="Dta")
     assert "B2 has no stored value" in refusal(lw.load_data, workbook([["a", "b"], [1, "=A2*2"]]))
 
