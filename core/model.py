@@ -4,7 +4,7 @@ import numpy as np
 
 from labelweave.core.errors import DataError, listed
 from labelweave.core.fitted import Fitted
-from labelweave.core.numerics.arrays import Floats, Index, join_rows
+from labelweave.core.numerics.arrays import Floats, join_rows
 from labelweave.core.numerics.budget import require_memory, row_blocks
 from labelweave.core.recipe import Recipe
 from labelweave.core.results import Predictor
@@ -24,7 +24,6 @@ class Model(Fitted):
     label_columns: tuple[str, ...]
     blank_is_none: bool
     constant_labels: tuple[str, ...]
-    positives: Index
     rows: int
     labelled_rows: int
     training_ids: tuple[str, ...]
@@ -64,7 +63,6 @@ def fit_model(recipe: Recipe, data: Dataset, seed: int, unlabelled: Table | None
         data.label_columns,
         data.blank_is_none,
         tuple(name for name, varied in zip(labels.names, labels.varied) if not varied),
-        labels.positive.sum(axis=0),
         len(labels),
         len(labels.labelled_rows),
         tuple(table.cells[ids[0]]) if ids else (),

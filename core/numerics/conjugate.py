@@ -15,15 +15,14 @@ def conjugate_gradients(
     apply: Callable[[Floats], Floats],
     rhs: Floats,
     tolerance: float,
-    diagonal: Floats | None = None,
     max_rounds: int = 2000,
 ) -> Floats:
     """Solve A_j x_j = rhs_j for each column of rhs (n, m), to a relative residual of `tolerance`.
 
-    `apply` multiplies column j by the positive definite A_j. `diagonal` is a Jacobi preconditioner.
+    `apply` multiplies column j by the positive definite A_j.
     """
     solution, residual = np.zeros_like(rhs), rhs.copy()
-    direction = residual.copy() if diagonal is None else residual / diagonal
+    direction = residual.copy()
     size = column_dots(residual, direction)
     enough = tolerance**2 * size
     tiny = np.finfo(rhs.dtype).tiny
@@ -36,8 +35,7 @@ def conjugate_gradients(
         image *= length
         residual -= image
         solution += np.multiply(direction, length, out=image)
-        scaled = residual if diagonal is None else np.divide(residual, diagonal, out=image)
-        previous, size = size, column_dots(residual, scaled)
+        previous, size = size, column_dots(residual, residual)
         direction *= active * size / np.maximum(previous, tiny)
-        direction += scaled
+        direction += residual
     return solution

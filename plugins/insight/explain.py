@@ -59,7 +59,7 @@ def _without_word(text: str, word: str) -> str:
     return _WORD.sub(lambda found: "" if found[0].casefold() == word else found[0], text)
 
 
-def _without_each(model: Model, row: Table) -> tuple[list[str], Table]:
+def _without_each(row: Table) -> tuple[list[str], Table]:
     """Copies of one row, each with one word left out, or one other value made missing or zero."""
     changes: list[tuple[str, str | int, Any]] = []
     for name, values in row.cells.items():
@@ -93,7 +93,7 @@ def _strongest(names: Sequence[str], weights: Floats) -> dict[str, float]:
 def _reasons(model: Model, row: Table) -> dict[str, Any]:
     """For the labels that are on, or else the best one: what raised the log-odds most."""
     scores, margins = (values[0] for values in model.decide(row))
-    titles, copies = _without_each(model, row)
+    titles, copies = _without_each(row)
     falls = logit(scores) - logit(model.decide(copies)[0])
     influence = model.predictor.influence(model.encoding.transform(row))
     reasons = {}

@@ -84,8 +84,8 @@ def tables_from_rows(
     def table(lines: list[int], chunk: list[list[str]]) -> Table:
         return replace(table_of_cells(titles, chunk, lines, source), points_may_group=points_may_group)
 
-    # Files joined end to end repeat their header. One of numbers alone could also be a row of data.
-    repeated = header if any(map(str.isalpha, "".join(header))) else None
+    # Files joined end to end repeat their header. One of numbers, or of one cell, could also be a row of data.
+    repeated = header if len(used) > 1 and any(map(str.isalpha, "".join(header))) else None
     lines: list[int] = []
     chunk: list[list[str]] = []
     characters = 0

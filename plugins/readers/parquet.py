@@ -36,7 +36,8 @@ class Parquet(Reader):
             roles = {field.name: "category" for field in schema if types.is_dictionary(field.type)}
             roles |= {name: "ignore" for name in schema.names if name.startswith("__index_level_")}
             start = 0
-            for batch in file.iter_batches(max(CHUNK_CELLS // max(len(schema), 20), 1)):
+            size = max(CHUNK_CELLS // max(len(schema), 20), 1)
+            for batch in file.iter_batches(size) if about.num_rows else [schema.empty_table()]:
                 # Whole numbers beside a null would become floats, and a long id would lose digits.
                 columns = [
                     (name, column.to_numpy(zero_copy_only=False))

@@ -151,6 +151,15 @@ def test_predict_matches_columns_by_name(cli, model):
     assert "'amount'" in cli("predict", model, "--data", "new.csv", status=2).err
 
 
+def test_predict_writes_one_line_for_each_row(cli, model):
+    pd.read_csv(TICKETS, dtype=str)[:0].to_parquet("none.parquet")
+    assert len(cli("predict", model, "--data", "none.parquet").out.splitlines()) == 1
+    write("words.csv", "message,tags\n" + "late parcel,delivery\nwrong bill,billing\n" * 3)
+    cli("fit", "br", "--data", "words.csv", "--out", "words.npz")
+    lone = write("lone.csv", "message\nlate\nmessage\nbill\n")
+    assert len(cli("predict", "words.npz", "--data", lone).out.splitlines()) == 4
+
+
 def test_a_date_order_that_changes_midway_is_caught(cli, model, monkeypatch):
     monkeypatch.setattr(grid, "CHUNK_CELLS", 6)
     FRAME[:2].assign(opened=["25/01/2026", "01/25/2026"]).to_csv("new.csv", index=False)
