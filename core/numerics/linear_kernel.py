@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from labelweave.core.numerics.arrays import Floats, Index, Matrix, squared_norms
+from labelweave.core.numerics.arrays import Floats, Index, Matrix, dense, squared_norms
 from labelweave.core.numerics.conjugate import conjugate_gradients
 
 
@@ -28,75 +28,53 @@ class LinearKernel(ABC):
         """
 
 
-class DenseKernel(LinearKernel):
-    """For dense X (n, p). Centre X first, or the systems are badly conditioned."""
-
-    def __init__(self, X: Floats) -> None:
-        self.X, self.diagonal = np.ascontiguousarray(X), squared_norms(X)
-
-    def times(self, rows: Index, values: Floats) -> Floats:
-        return np.asarray(self.X @ (values @ self.X.take(rows, axis=0)))
-
-    def newton_step(
-        self, near: Index, moved: Index, change: Floats, ridge: float, total: float
-    ) -> tuple[Floats, float, Floats]:
-        block = self.X.take(near, axis=0)
-        w = change[moved] @ self.X.take(moved, axis=0)
-        rhs = ridge * change[near] - block @ w
-        if len(near) <= block.shape[1]:
-            step, bias = _meet_total(
-                np.linalg.solve(_ridged(block @ block.T, ridge), _beside_ones(rhs)), total
-            )
-            return step, bias, self.X @ (w + step @ block)
-        # With more rows than columns, solve for v = X_J' d_J. Centring the rows takes the bias out.
-        middle, level, share = np.ones(len(near)) @ block / len(near), rhs.mean(), total / len(near)
-        block -= middle
-        v = np.linalg.solve(_ridged(block.T @ block, ridge), rhs @ block + ridge * total * middle)
-        return (rhs - level - block @ v) / ridge + share, level - middle @ v - ridge * share, self.X @ (w + v)
-
-
-class GramKernel(LinearKernel):
-    """For wide data with few rows, where K (n, n) is cheaper than X. `extra` (n, e) holds further columns of X.
-
-    Its systems are large, and SciPy's Cholesky solves them three times as fast as NumPy's `solve`.
-    So its products use SciPy's BLAS too.
-    """
-
-    def __init__(self, K: Floats, extra: Floats) -> None:
-        from scipy.linalg import blas, lapack
-
-        self.blas, self.lapack = blas, lapack
-        self.K = blas.dgemm(1.0, extra.T, extra.T, 1.0, K.T, trans_a=1).T if extra.shape[1] else K
-        self.diagonal = self.K.diagonal().copy()
-
-    def times(self, rows: Index, values: Floats) -> Floats:
-        if not len(rows):
-            return np.zeros(len(self.K))
-        return np.asarray(self.blas.dgemv(1.0, self.K.take(rows, axis=0).T, values))
-
-    def column(self, row: int) -> Floats:
-        return np.asarray(self.K[row])
-
-    def newton_step(
-        self, near: Index, moved: Index, change: Floats, ridge: float, total: float
-    ) -> tuple[Floats, float, Floats]:
-        block, shift = self.K.take(near, axis=0), self.times(moved, change[moved])
-        system, rhs = (
-            _ridged(block.take(near, axis=1), ridge),
-            _beside_ones(ridge * change[near] - shift[near]),
-        )
-        step, bias = _meet_total(self.lapack.dposv(system.T, rhs, lower=1, overwrite_a=1)[1], total)
-        return step, bias, shift + self.blas.dgemv(1.0, block.T, step)
-
-
-class SparseKernel(LinearKernel):
-    """For large sparse X, where conjugate gradients replace the factorisation."""
+class RowKernel(LinearKernel):
+    """For X (n, p) whose rows near the margin fit in a dense block. Centre a dense X first, for conditioning."""
 
     def __init__(self, X: Matrix) -> None:
         self.X, self.diagonal = X, squared_norms(X)
 
     def times(self, rows: Index, values: Floats) -> Floats:
         return np.asarray(self.X @ (values @ self.X[rows]))
+
+    def newton_step(
+        self, near: Index, moved: Index, change: Floats, ridge: float, total: float
+    ) -> tuple[Floats, float, Floats]:
+        block = dense(self.X[near])
+        w = change[moved] @ self.X[moved]
+        rhs = ridge * change[near] - block @ w
+        if len(near) <= block.shape[1]:
+            step, bias = _meet_total(ridged(block @ block.T, ridge), rhs, total)
+            return step, bias, self.X @ (w + step @ block)
+        # With more rows than columns, solve for v = X_J' d_J. Centring the rows takes the bias out.
+        middle, level, share = np.ones(len(near)) @ block / len(near), rhs.mean(), total / len(near)
+        block -= middle
+        v = np.linalg.solve(ridged(block.T @ block, ridge), rhs @ block + ridge * total * middle)
+        return (rhs - level - block @ v) / ridge + share, level - middle @ v - ridge * share, self.X @ (w + v)
+
+
+class GramKernel(LinearKernel):
+    """For wide data with few rows, where K (n, n) is cheaper than X. `extra` (n, e) holds further columns of X."""
+
+    def __init__(self, K: Floats, extra: Floats) -> None:
+        self.K, self.extra = K, RowKernel(extra)
+        self.diagonal = K.diagonal() + self.extra.diagonal
+
+    def times(self, rows: Index, values: Floats) -> Floats:
+        return np.asarray(values @ self.K.take(rows, axis=0) + self.extra.times(rows, values))
+
+    def newton_step(
+        self, near: Index, moved: Index, change: Floats, ridge: float, total: float
+    ) -> tuple[Floats, float, Floats]:
+        block, extra, shift = self.K.take(near, axis=0), self.extra.X[near], self.times(moved, change[moved])
+        system = block.take(near, axis=1)
+        system += extra @ extra.T
+        step, bias = _meet_total(ridged(system, ridge), ridge * change[near] - shift[near], total)
+        return step, bias, shift + step @ block + self.extra.X @ (step @ extra)
+
+
+class IterativeKernel(RowKernel):
+    """For large sparse X, where conjugate gradients replace the factorisation."""
 
     def newton_step(
         self, near: Index, moved: Index, change: Floats, ridge: float, total: float
@@ -119,21 +97,18 @@ class SparseKernel(LinearKernel):
         return step, float(np.mean(ridge * (change[near] - step) - shift[near])), shift
 
 
-def _beside_ones(column: Floats) -> Floats:
-    both = np.ones((len(column), 2))
-    both[:, 0] = column
-    return both
-
-
-def _ridged(system: Floats, ridge: float) -> Floats:
+def ridged(system: Floats, ridge: float) -> Floats:
     diagonal = system.reshape(-1)[:: len(system) + 1]
     # The relative term keeps the system positive definite on unscaled features.
     diagonal += ridge + 1e-15 * len(system) * diagonal.max(initial=0.0)
     return system
 
 
-def _meet_total(solved: Floats, total: float) -> tuple[Floats, float]:
+def _meet_total(system: Floats, rhs: Floats, total: float) -> tuple[Floats, float]:
     """Combine the solutions for the right-hand side and for ones, so that the step sums to `total`."""
+    both = np.ones((len(rhs), 2))
+    both[:, 0] = rhs
+    solved = np.linalg.solve(system, both)
     sums = solved.sum(axis=0)
     bias = float((sums[0] - total) / sums[1])
     return solved[:, 0] - bias * solved[:, 1], bias

@@ -30,9 +30,9 @@ def solve_svm(
     max_steps: int = 1_000_000,
     guess: Floats | None = None,
 ) -> SvmSolution:
-    """Solve for y in {-1, +1} and penalties C_i > 0, both (n,). SMO's KKT gap decides when to stop.
+    """Solve for y in {-1, +1} and penalties C_i >= 0, both (n,). SMO's KKT gap decides when to stop.
 
-    `guess` holds rough margins, which only tell the first Newton step where to look.
+    `guess` is a rough beta within the bounds. It serves as the first multipliers.
     """
     low, high = np.minimum(y * costs, 0.0), np.maximum(y * costs, 0.0)
     beta = (
@@ -84,15 +84,16 @@ def _augmented_lagrangian(
         (K_JJ + I / sigma) d_J + d_b = (pull - beta)_J / sigma - K_JM d_M,    sum(beta + d) = 0
     """
     beta = np.zeros(len(y))
-    multipliers: Floats = np.zeros(len(y))
     residual = y - y.mean()
-    cost = float((high - low).min())
+    cost = float((high - low)[low < high].min())
     sigma = first_penalty(cost, kernel.diagonal)
     largest_sigma = 1e6 * sigma
-    z = sigma * (residual if guess is None else y - guess)
-    pull = _clip(z, low, high)
-    inside, new_multipliers = pull == z, guess is not None
-    pull = np.where(inside, sigma * residual, pull)
+    multipliers, new_multipliers = (np.zeros(len(y)), False) if guess is None else (guess, True)
+    sigma *= 32 if new_multipliers else 1
+    z = multipliers + sigma * residual
+    pull = _clip(z, low, high) if guess is None else guess
+    inside = (low < pull) & (pull < high)
+    pull = np.where(inside, z, pull)
     for _ in range(300):
         change = pull - beta
         near, moved = inside.nonzero()[0], ((change != 0) & ~inside).nonzero()[0]

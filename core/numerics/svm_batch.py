@@ -1,7 +1,7 @@
 """Many SVMs over one pool of columns."""
 
-from functools import cached_property
-from itertools import islice
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -13,74 +13,50 @@ from labelweave.core.numerics.arrays import (
     dense,
     first_duplicates,
     is_sparse,
-    one_hot,
-    take_columns,
-    take_rows,
+    squared_norms,
 )
 from labelweave.core.numerics.budget import BLOCK_BYTES
-from labelweave.core.numerics.descent import accelerated
 from labelweave.core.numerics.distances import inner_products
-from labelweave.core.numerics.linear_kernel import DenseKernel, GramKernel, LinearKernel, SparseKernel
+from labelweave.core.numerics.linear_kernel import GramKernel, IterativeKernel, LinearKernel, RowKernel
 from labelweave.core.numerics.svm import first_penalty, solve_svm
+from labelweave.core.numerics.svm_start import rough_duals
 
-_GRAM_ROWS = 3000
-_GUESS_ROUNDS = 25
+_LARGEST_FACTOR = 3000
+_WIDEST_SPARSE = 1000
 
 
-class _Pool:
-    """The pool's distinct rows, prepared once for all problems."""
+def _nested_runs(allowed: Bools) -> list[Index]:
+    """The problems, in runs where each has all the columns of the one before, as in a chain."""
+    order = np.argsort(allowed.sum(axis=0), kind="stable")
+    breaks = (allowed[:, order[:-1]] & ~allowed[:, order[1:]]).any(axis=0)
+    return np.split(order, np.flatnonzero(breaks) + 1)
 
-    def __init__(self, pool: Matrix, allowed: Bools) -> None:
-        distinct, self.code = np.unique(first_duplicates(pool), return_inverse=True)
-        X = take_rows(pool, distinct)
-        n, p = X.shape
-        if is_sparse(X) and 2 * p < n and 8 * n * p <= BLOCK_BYTES and p <= 600:
-            X = dense(X)
-        self.middle = np.zeros(p) if is_sparse(X) else X.mean(axis=0)
-        self.X = X if is_sparse(X) else X - self.middle
-        self.common = np.asarray(allowed.all(axis=1))
 
-    @cached_property
-    def common_gram(self) -> Floats:
-        X = take_columns(self.X, np.flatnonzero(self.common))
-        return inner_products(X, X)
-
-    def _is_wide(self, rows: int, columns: int) -> bool:
-        return self.X.shape[0] <= _GRAM_ROWS and (is_sparse(self.X) or columns > rows)
-
-    def guess_margins(self, targets: Bools, known: Bools, c: float) -> Floats | None:
-        """Rough margins (n, m) from the common columns, for all problems at once, if the pool is wide.
-
-        They solve the augmented Lagrangian's first stage by repeated ridge regressions with one matrix.
-        That spares each problem its first Newton steps, whose systems are by far the largest.
-        """
-        (n, m), shared = targets.shape, int(self.common.sum())
-        if m < 3 or 2 * shared < len(self.common) or not self._is_wide(n, shared):
-            return None
-        from scipy.linalg import blas, lapack
-
-        K, copies = self.common_gram, one_hot(self.code, self.X.shape[0]).T
-        sigma = first_penalty(c, K.diagonal())
-        up, down = (c / sigma * (copies @ (side & known).astype(float)) for side in (targets, ~targets))
-        # Adding a constant to K gives an all but free bias.
-        H = lapack.dpotri(
-            lapack.dpotrf(sigma * (K + K.diagonal().mean()) + np.eye(len(K)), lower=1)[0], lower=1
-        )[0]
-
-        def step(f: Floats) -> Floats:
-            wanted = f + np.clip(1 - f, 0, up) - np.clip(1 + f, 0, down)
-            return np.asarray(wanted - blas.dsymm(1.0, H, wanted.T, side=1, lower=1).T)
-
-        return next(islice(accelerated(step, np.zeros(up.shape)), _GUESS_ROUNDS, None))
-
-    def kernel(self, rows: Index, columns: Index) -> LinearKernel:
-        everyone, own = np.array_equal(rows, np.arange(self.X.shape[0])), columns[~self.common[columns]]
-        if self._is_wide(len(rows), len(columns)) and len(own) <= min(len(columns) // 2, _GRAM_ROWS):
-            K = self.common_gram if everyone else self.common_gram.take(rows, axis=0).take(rows, axis=1)
-            return GramKernel(K, dense(self.X[:, own])[rows])
-        X = take_columns(self.X, columns)
-        X = X if everyone else X[rows]
-        return SparseKernel(X) if is_sparse(X) else DenseKernel(X)
+def _prepared(
+    X: Matrix, widths: Index, y: Floats, costs: Floats, c: float, fast_start: bool
+) -> Iterator[tuple[LinearKernel, Floats | None]]:
+    """For each problem of a run, which has the first widths[j] columns of X: its kernel and rough duals."""
+    (n, p), common = X.shape, int(widths[0])
+    # With few rows, the columns that all problems share are cheaper as a Gram matrix.
+    shared = common if n <= _LARGEST_FACTOR and n < 2 * common else 0
+    gram = inner_products(*[X[:, :shared]] * 2) if shared else None
+    widest = _LARGEST_FACTOR if shared or not is_sparse(X) else _WIDEST_SPARSE
+    fits = p - shared <= widest and 8 * n * (p - shared) <= BLOCK_BYTES
+    guesses: Any = [None] * len(widths)
+    # On very tall data the rounds converge slowly, and pay only if many problems share them.
+    if fits and fast_start and n <= 30 * p * len(widths):
+        # Sparse rows spread their length over many directions, which a smaller step suits.
+        sigma = first_penalty(c, squared_norms(X)) * (0.3 if is_sparse(X) else 1.0)
+        guesses = rough_duals(gram, dense(X[:, shared:]), widths - shared, y, costs, sigma)
+    kernel: LinearKernel
+    for j, width in enumerate(widths.tolist()):
+        if not j or width != widths[j - 1]:
+            own = X if width == p else X[:, :width]
+            if gram is not None and fits:
+                kernel = GramKernel(gram, dense(own[:, shared:]))
+            else:
+                kernel = RowKernel(own) if fits or not is_sparse(X) else IterativeKernel(own)
+        yield kernel, guesses[j]
 
 
 def fit_svms(
@@ -94,19 +70,28 @@ def fit_svms(
     max_steps: int,
 ) -> tuple[Floats, Floats, Floats, bool]:
     """Weights (p, m), biases (m,), training margins (n, m), and whether every problem converged."""
-    prepared, converged = _Pool(pool, allowed), True
-    X, weights, biases = prepared.X, np.zeros(allowed.shape), np.zeros(targets.shape[1])
-    margins = np.zeros((X.shape[0], len(biases)))
-    guesses = prepared.guess_margins(targets, known, c) if fast_start else None
-    for j in range(len(biases)):
-        # A repeated row becomes one row with a larger penalty.
-        keys, copies = np.unique((2 * prepared.code + targets[:, j])[known[:, j]], return_counts=True)
-        rows, y = keys // 2, 2.0 * (keys % 2) - 1
-        kernel = prepared.kernel(rows, np.flatnonzero(allowed[:, j]))
-        guess = None if guesses is None else guesses[rows, j]
-        solution = solve_svm(kernel, y, c * copies, tolerance, fast_start, max_steps, guess)
-        duals = np.bincount(rows, solution.beta, X.shape[0])
-        weights[:, j] = (duals @ X) * allowed[:, j]
-        margins[rows, j], biases[j] = solution.margins, solution.bias
-        converged &= solution.converged
-    return weights, biases - prepared.middle @ weights, margins[prepared.code], converged
+    # A repeated row becomes one row with a larger penalty, and an unknown cell gets none.
+    signs = np.where(known, 2.0 * targets - 1, 0.0)
+    keys = first_duplicates(pool) * len(signs) + first_duplicates(signs)
+    _, rows, code, copies = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+    distinct = pool[rows]
+    y, costs = np.ascontiguousarray(signs[rows].T), np.ascontiguousarray(c * copies * known[rows].T)
+    weights, biases, margins = np.zeros(allowed.shape), np.zeros(len(y)), np.zeros(y.shape)
+    converged = True
+    for run in _nested_runs(allowed):
+        uses, widths = allowed[:, run].sum(axis=1), allowed[:, run].sum(axis=0)
+        columns = np.argsort(-uses, kind="stable")[: widths[-1]]
+        X = distinct[:, columns] if is_sparse(pool) else distinct.take(columns, axis=1)
+        (n, p), middle = X.shape, np.zeros(X.shape[1])
+        if not is_sparse(X):
+            X -= (middle := X.mean(axis=0))
+        duals = np.empty((len(run), n))
+        for place, (kernel, guess) in enumerate(_prepared(X, widths, y[run], costs[run], c, fast_start)):
+            j = run[place]
+            found = solve_svm(kernel, y[j], costs[j], tolerance, fast_start, max_steps, guess)
+            duals[place], biases[j], margins[j] = found.beta, found.bias, found.margins
+            converged &= found.converged
+        own = (duals @ X) * (np.arange(p) < widths[:, None])
+        weights[np.ix_(columns, run)] = own.T
+        biases[run] -= own @ middle
+    return weights, biases, margins.T[code], converged

@@ -9,6 +9,7 @@ from sklearn.svm import SVC
 
 from labelweave.core.numerics.platt import fit_platt
 from labelweave.core.numerics.svm_batch import fit_svms
+from labelweave.core.numerics.svm_start import inverse_root
 
 
 def objective(X, y, w, b, c=1.0):
@@ -66,6 +67,29 @@ def test_each_problem_keeps_to_its_own_columns():
     w, b = ours(X, y, allowed=allowed)
     assert not w[:20].any()
     assert objective(X, y, w, b) <= libsvm_objective(X[:, 20:], y) * (1 + 1e-4)
+
+
+@pytest.mark.parametrize("shape", ["distances", "wide", "sparse"])
+def test_a_chain_with_repeated_rows_and_unknown_cells_shares_one_start(shape):
+    rng, (X, y) = np.random.default_rng(0), problem(shape)
+    rows = rng.integers(len(y), size=len(y))
+    X, y = X[rows], y[rows]
+    allowed = rng.permutation(X.shape[1])[:, None] >= [6, 0, 20]
+    known = rng.random((len(y), 3)) < [1, 0.8, 0.4]
+    weights, biases, _, converged = fit_svms(
+        X, np.tile(y[:, None], 3), known, allowed, 1.0, 1e-3, True, 10**6
+    )
+    assert converged
+    assert not weights[~allowed].any()
+    for w, b, own, seen in zip(weights.T, biases, allowed.T, known.T):
+        assert objective(X[seen], y[seen], w, b) <= libsvm_objective(X[seen][:, own], y[seen]) * (1 + 1e-4)
+
+
+@given(st.integers(0, 10**6), st.integers(1, 130))
+def test_inverse_root_inverts(seed, size):
+    X = np.random.default_rng(seed).standard_normal((size + 5, size))
+    root = inverse_root(X.T @ X)
+    np.testing.assert_allclose(np.triu(root) @ root.T, np.linalg.inv(X.T @ X), atol=1e-8)
 
 
 @given(st.integers(0, 10**6), st.integers(2, 40), st.integers(1, 6), st.sampled_from([0.01, 1.0, 30.0]))
