@@ -60,11 +60,11 @@ class Source:
             raise self.error(f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
 
     def lines(self) -> Iterator[str]:
-        """The text's lines, with their line ends and without a byte-order mark."""
+        """The text's lines, each line end as a line feed, without a byte-order mark."""
         advice = "Save it as UTF-8, or name its encoding with --encoding (such as cp1252, utf-16 or gbk)"
         with self.binary() as stream:
             try:
-                text = io.TextIOWrapper(stream, self.encoding, newline="")
+                text = io.TextIOWrapper(stream, self.encoding)
             except LookupError:
                 raise self.error(f"there is no text encoding named {self.encoding!r}") from None
             number = 0

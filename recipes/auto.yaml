@@ -8,10 +8,12 @@ method:
     - {name: low-rank kernels, method: kernel_views, data: [table, counts], min_rows: 7001}
     - {name: forest, method: {use: forest, trees: 500}, data: [table], max_rows: 1000}
     - {name: forest, method: {use: forest, trees: 100}, data: [table, counts], min_rows: 7001}
+    # With few rows, trees are cheap and a pilot's verdict is mostly noise.
+    - {name: boosting, method: {use: boosting, folds: 10}, data: [table], min_rows: 50, max_rows: 400}
     - name: boosting
       method: boosting
       data: [table]
-      min_rows: 50
+      min_rows: 401
       max_rows: 7000
       pilot: &quick_trees {use: boosting, rate: 0.5, max_rounds: 20, folds: 3}
     - name: boosting

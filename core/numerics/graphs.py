@@ -5,9 +5,11 @@ F = alpha S F + beta F P + gamma Y,    gamma = 1 - alpha - beta
 
 import numpy as np
 
-from labelweave.core.numerics.arrays import Bools, Floats, Matrix, ratio, scale_columns, scale_rows
+from labelweave.core.numerics.arrays import Bools, Floats, Matrix, is_sparse, ratio, scale_columns, scale_rows
 from labelweave.core.numerics.budget import CACHE_BYTES, in_threads, row_blocks
 from labelweave.core.numerics.conjugate import conjugate_gradients
+
+_STRIPS = 8
 
 
 def degrees(W: Matrix) -> Floats:
@@ -26,15 +28,20 @@ def solve_propagation(S: Matrix, P: Floats, Y: Floats, alpha: float, beta: float
     With P = V diag(l) V' and F = G V', column j is ((1 - beta l_j) I - alpha S) g_j = gamma (Y V)_j.
     """
     eigenvalues, V = np.linalg.eigh(P)
-    shifts, blocks = 1 - beta * eigenvalues, list(row_blocks(len(Y), 8 * Y.shape[1], CACHE_BYTES))
-    pulls = [(block, (S if len(blocks) == 1 else S[block]) * -alpha) for block in blocks]
+    gamma, large = 1 - alpha - beta, is_sparse(S) and Y.nbytes > CACHE_BYTES
+    # Beyond the cache, time goes with bytes. Rounding to float32 moves the solution by about 1e-7 / gamma.
+    dtype = np.float32 if large and gamma * tolerance > 5e-9 else np.float64
+    shifts, pull = (1 - beta * eigenvalues).astype(dtype), (S * -alpha).astype(dtype, copy=False)
+    # A strip of rows stored by column reads G in order, and writes where the cache can follow.
+    strips = row_blocks(len(Y), _STRIPS, len(Y) + _STRIPS)
+    pulls = [(strip, pull[strip].tocsc()) for strip in strips] if large else [(slice(None), pull)]
 
     def apply(G: Floats) -> Floats:
         image = np.empty_like(G)
         in_threads(lambda part: np.add(part[1] @ G, G[part[0]] * shifts, out=image[part[0]]), pulls)
         return image
 
-    return np.asarray(conjugate_gradients(apply, Y @ ((1 - alpha - beta) * V), tolerance) @ V.T)
+    return np.asarray(conjugate_gradients(apply, (Y @ (gamma * V)).astype(dtype), tolerance) @ V.T)
 
 
 def iterate_propagation(

@@ -19,10 +19,13 @@ def partition(X: Floats, k: int) -> tuple[Floats, Index, int, float]:
     The probes are as many as a sample of exact searches needs to reach the target recall.
     """
     rng = np.random.default_rng(0)  # The index depends on the rows alone, so all methods can share it.
-    count = max(len(X) // CELL_ROWS, 1)
+    # Every row is compared with every centre, so their number may grow only with the root of the rows.
+    count = max(min(len(X) // CELL_ROWS, int(len(X) ** 0.5)), 1)
     sample = X[rng.permutation(len(X))[: 40 * count]]
     centres, _ = lloyd(sample, sample[:count], max_rounds=6)
-    cells = nearest(Points(centres), X, 1)[0][:, 0]
+    middle = centres.mean(axis=0)
+    targets, blocks = as_targets(centres, middle, np.float32).T, row_blocks(len(X), 4 * count, CACHE_BYTES)
+    cells = np.concatenate([(as_queries(X[b], middle, np.float32) @ targets).argmin(axis=1) for b in blocks])
     asked = X[rng.permutation(len(X))[:1000]]
     true_cells = cells[nearest(Points(X), asked, k + 1)[0][:, 1:]]
     visiting_order = Points(centres).squared_from(asked).argsort(axis=1).argsort(axis=1)

@@ -47,7 +47,7 @@ def _quick(chunk: Lines, attributes: list[Attribute], source: Source) -> Matrix 
     """Codes for lines that hold plain numbers only. None leaves anything unusual to `_careful`."""
     if not chunk or any(attribute.kind in ("string", "date") for attribute in attributes):
         return None
-    texts = [text.replace("?", "nan") for _, text in chunk]
+    texts = [text.replace("?", "nan") if "?" in text else text for _, text in chunk]
     with suppress(ValueError):
         recoded = {
             j: np.array(attribute.values, float)

@@ -8,6 +8,7 @@ from labelweave.core import Reader, Source, Table, cell_text, name_key
 from labelweave.plugins.readers.grid import CHUNK_CELLS, CHUNK_CHARACTERS, table_of_cells
 
 MAX_KEYS = 20_000
+_KEPT_CHARACTERS = 20_000_000  # A longer file is parsed twice, so that it can stream.
 
 
 def _flat(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -54,7 +55,10 @@ class JsonLines(Reader):
     def read_tables(self, source: Source) -> Iterator[Table]:
         # A first pass finds every key, so that all tables have the same columns.
         spellings: dict[str, None] = {}
-        for number, _, record in _records(source):
+        kept, read = [], 0
+        for number, size, record in _records(source):
+            if (read := read + size) <= _KEPT_CHARACTERS:
+                kept.append((number, size, record))
             spellings.update(dict.fromkeys(record))
             if len(spellings) > MAX_KEYS:
                 raise source.error(f"a file may have at most {MAX_KEYS:,} different keys", number)
@@ -68,7 +72,7 @@ class JsonLines(Reader):
         usual = {key: keys[0] for keys in columns.values() for key in keys}
         order, characters = [keys[0] for keys in columns.values()], 0
         lines, rows = list[int](), list[list[str]]()
-        for number, size, record in _records(source):
+        for number, size, record in kept if read <= _KEPT_CHARACTERS else _records(source):
             if len(rows) * len(names) >= CHUNK_CELLS or characters >= CHUNK_CHARACTERS:
                 yield table_of_cells(names, rows, lines, source)
                 lines, rows, characters = [], [], 0

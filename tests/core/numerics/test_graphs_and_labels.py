@@ -9,12 +9,13 @@ from scipy.stats import entropy
 from sklearn.metrics import mutual_info_score
 
 from labelweave.core import SampleGraph, Samples, build
+from labelweave.core.numerics import graphs
 from labelweave.core.numerics.graphs import iterate_propagation, normalise, solve_propagation
 from labelweave.core.numerics.label_statistics import conditional_entropies, entropy_order, label_cosines
 
 
 @pytest.mark.parametrize(("alpha", "beta"), [(0.89, 0.1), (0.99, 0.0), (0.3, 0.5)])
-def test_the_solver_matches_the_iteration_and_scipy(alpha, beta):
+def test_the_solver_matches_the_iteration_and_scipy(alpha, beta, monkeypatch):
     X, Y = generated(600, 10, 5)
     S = normalise(build(SampleGraph, "nearest_neighbours").join_rows(Samples(X))[0])
     P, seeds = normalise(label_cosines(Y > 0, Y >= 0) * (1 - np.eye(5))), Y * 1.0
@@ -23,6 +24,8 @@ def test_the_solver_matches_the_iteration_and_scipy(alpha, beta):
     np.testing.assert_allclose(
         iterate_propagation(S, P, seeds, alpha, beta, 1e-8, 10_000), expected, atol=1e-6
     )
+    monkeypatch.setattr(graphs, "CACHE_BYTES", 1)  # As for a large graph: float32, in strips.
+    np.testing.assert_allclose(solve_propagation(S, P, seeds, alpha, beta, 1e-6), expected, atol=2e-5)
 
 
 def test_the_label_order_worked_by_hand():
