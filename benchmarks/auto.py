@@ -89,7 +89,7 @@ def held_back():
         versus_best(name, contest(lw.load_data(name), 0, quick, split="given")[0])
 
 
-def small_tables(first_seed=1000):
+def small_tables(first_seed=2000):
     heading("Small tables, five folds: auto / best peer", "data", *FIVE_METRICS)
     tables = {name: measured_table(name) for name in ("wine", "diabetes", "breast_cancer", "digits")}
     tables |= {

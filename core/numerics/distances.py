@@ -73,7 +73,7 @@ class Points:
     def query_blocks(self, count: int) -> Iterator[slice]:
         """Blocks of queries: within the cache for BLAS, and larger where sparse set-up costs dominate."""
         row_bytes = 8 * len(self)
-        wanted = BLOCK_BYTES // 4 if self.centre is None else max(CACHE_BYTES, 128 * row_bytes)
+        wanted = BLOCK_BYTES // 4 if self.centre is None else max(CACHE_BYTES // 2, 128 * row_bytes)
         return row_blocks(count, row_bytes, min(wanted, BLOCK_BYTES))
 
     @property

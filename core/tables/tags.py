@@ -19,6 +19,7 @@ _QUOTED_LIST = re.compile(rf"(?:u?(?:{_QUOTED})[\s,;]*+)++")
 _STRONG = re.compile(r"[;|；、\n\r\t]")
 _COMMA = re.compile(r"[,，]")
 _HASHTAGS = re.compile(r"#[^\s#,;]+(?:[\s,;]*#[^\s#,;]+)*")
+_ANGLED = re.compile(r"(?:<[^<>]++>)++")
 
 
 def _listed_tags(text: str) -> list[str] | None:
@@ -29,6 +30,8 @@ def _listed_tags(text: str) -> list[str] | None:
                 return list(json.loads(text))
     if _HASHTAGS.fullmatch(text):
         return [tag.strip(" ,;") for tag in text.split("#")]
+    if _ANGLED.fullmatch(text):
+        return text[1:-1].split("><")
     bracketed = len(text) < 100_000 and _BRACKETED.fullmatch(text)
     inner = (bracketed[1] or "").strip() if bracketed else text
     if _QUOTED_LIST.fullmatch(inner):
@@ -37,6 +40,17 @@ def _listed_tags(text: str) -> list[str] | None:
         return None
     items = re.split(r"[\s,;]+" if re.fullmatch(r"[\d\s,;]*", inner) else r"[,;|]", inner)
     return [item.strip().strip("'\"") for item in items]
+
+
+def _at_weak_separator(cells: list[str]) -> dict[str, list[str]]:
+    """Where nothing else separates tags, a mark that may be part of one does, if it mostly joins known tags."""
+    alone = set(map(name_key, cells))
+    for mark in "/+& ":
+        marked = {text: text.split(mark) for text in cells if mark in text}
+        known = {text: items for text, items in marked.items() if alone.issuperset(map(name_key, items))}
+        if len(known) >= 3 and 2 * len(known) > len(marked):
+            return known if mark == " " else marked
+    return {}
 
 
 def _split_all(texts: list[str]) -> dict[str, list[str]]:
@@ -51,6 +65,8 @@ def _split_all(texts: list[str]) -> dict[str, list[str]]:
         return items if commas_only or any(name_key(item) in alone for item in items) else [piece]
 
     split = {text: [item for piece in pieces for item in at_commas(piece)] for text, pieces in typed.items()}
+    if all(len(items) == 1 for items in split.values()):
+        split |= _at_weak_separator(list(split))
     return {
         text: [" ".join(item.split()) for item in split.get(text, items or []) if item.strip()]
         for text, items in lists.items()

@@ -23,7 +23,7 @@ from labelweave.core import (
     draw_seed,
     name_of,
 )
-from labelweave.core.numerics.arrays import ratio, sigmoid
+from labelweave.core.numerics.arrays import first_duplicates, ratio, sigmoid
 from labelweave.core.numerics.blending import blend_weights
 from labelweave.plugins.methods.calibration import Calibration, fit_calibration
 from labelweave.plugins.methods.views import measurement_count
@@ -72,6 +72,7 @@ class Stack(Predictor):
     report: tuple[tuple[str, float, float], ...]
     quality: Floats
     unlabelled_verdict: str
+    repeated_share: float = 0.0
 
     def score(self, X: Matrix) -> Floats:
         priors = self.calibration.priors
@@ -95,6 +96,15 @@ class Stack(Predictor):
     def influence(self, row: Matrix) -> Influence | None:
         found = (self.members[number].influence(row) for number in np.argsort(-self.weights))
         return next(filter(None, found), None)
+
+    def remarks(self) -> list[str]:
+        # Dropping repeats would be wrong where they are real, as in a table of a few categories.
+        if self.repeated_share < 0.2:
+            return []
+        return [
+            f"{self.repeated_share:.0%} of the labelled rows repeat another's features. The estimates and "
+            "probabilities assume that new rows will too; if the repeats are a slip, remove them."
+        ]
 
 
 def _skill(centred: Floats, truth: Labels) -> float:
@@ -192,6 +202,7 @@ class Stacking(Method):
             # The shared stage has a dozen parameters, so it flatters these rows far less than the whole would.
             _quality(sigmoid(calibration.shared_logits(blend)), truth),
             verdict,
+            1 - len(np.unique(first_duplicates(train.X)[labels.labelled_rows])) / len(truth),
         )
         scores = np.zeros(labels.known.shape)
         scores[labels.labelled_rows] = calibration.probabilities(blend)

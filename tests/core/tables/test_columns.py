@@ -146,7 +146,7 @@ def test_an_id_never_changes_a_score():
     "cell",
     ["billing;refund", "billing; refund;", "Refund , BILLING", "billing|refund", "billing，refund", "billing\nrefund", "[billing, refund]",
      '["billing", "refund"]', "['billing', 'refund']", "['billing' 'refund']", "('billing','refund')", "{billing,refund}",
-     'c("billing", "refund")', "#billing #refund"],
+     'c("billing", "refund")', "#billing #refund", "<billing><refund>"],
 )  # fmt: skip
 def test_the_ways_to_write_a_list(cell):
     assert tags(["billing", "refund", "feature request", cell]) == [
@@ -163,6 +163,15 @@ def test_a_comma_beside_semicolons_splits_only_known_tags():
         ["work"],
         ["travel", "work"],
     ]
+
+
+@pytest.mark.parametrize("mark", [" / ", "/", "+", " & ", " "])
+def test_a_weak_separator_splits_where_it_mostly_joins_known_tags(mark):
+    pairs = [["a", "b"], ["a", "c"], ["b", "c"]]
+    cells = ["a", "b", "c", "new idea", *map(mark.join, pairs)]
+    assert tags(cells) == [["a"], ["b"], ["c"], ["new idea"], *pairs]
+    paths = [f"a{mark}{leaf}" for leaf in "bxyz"]
+    assert tags(["a", "b", *paths])[2:] == [[path] for path in paths]
 
 
 def test_a_blank_is_unlabelled_and_an_empty_list_is_no_tags():

@@ -95,6 +95,13 @@ def test_auto_picks_members_by_the_kind_of_data():
     assert "no member" in refusal(lw.load_recipe({"method": only_text}).fit, *generated())
 
 
+def test_a_stack_says_when_its_rows_repeat():
+    X, Y = generated(40)
+    model = lw.load_recipe({"method": {"use": "stacking", "members": ["kernel_views"]}})
+    assert not lw.explain(model.fit(X, Y))["remarks"]
+    assert "50% of the labelled" in lw.explain(model.fit(np.vstack([X, X]), np.vstack([Y, Y])))["remarks"][0]
+
+
 def test_low_rank_kernels_come_close_and_say_so():
     X, Y = generated(1500, 8, 4)
     exact, low_rank = (
