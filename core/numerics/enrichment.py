@@ -9,6 +9,7 @@ from labelweave.core.numerics.arrays import Floats, Matrix, dense, soft_threshol
 from labelweave.core.numerics.budget import CACHE_BYTES, row_blocks
 from labelweave.core.numerics.descent import accelerated, spectral_norm
 from labelweave.core.numerics.distances import inner_products
+from labelweave.core.numerics.factors import inverse_root, ridge_inverse, ridged
 
 
 def reconstruct(X: Matrix, sparsity: float, rounds: int) -> Matrix:
@@ -19,10 +20,10 @@ def reconstruct(X: Matrix, sparsity: float, rounds: int) -> Matrix:
     (n, d), G = X.shape, inner_products(X, X)
     if 2 * d < n:  # H = B B' has low rank.
         A = dense(X)
-        B = np.linalg.solve(np.linalg.cholesky(A.T @ A + np.eye(d)), A.T).T
+        B = A @ inverse_root(ridged(A.T @ A, 1.0))
         factors = [np.ascontiguousarray(factor, np.float32) for factor in (B, B.T)]
     else:
-        factors = [(np.eye(n) - np.linalg.inv(G + np.eye(n))).astype(np.float32)]
+        factors = [(np.eye(n) - ridge_inverse(G, 1.0)).astype(np.float32)]
     np.fill_diagonal(G, 0.0)
     penalties = (sparsity * np.abs(G).max(axis=1, keepdims=True)).astype(np.float32)
     parts = []
@@ -70,7 +71,7 @@ def regress(
     by ascent on the duals L (n, q) and v (n,) of the two hinges, until the dual value meets it.
     """
     (beta1, beta2, beta3), (n, q) = betas, T.shape
-    H = np.linalg.inv(K + np.eye(n) / (2 * beta1))
+    H = ridge_inverse(K, 1 / (2 * beta1))
     s, known = H.sum(axis=1), T != 0
     eta = 2 * beta1 / (beta2**2 + q * beta3**2 + 1e-12)
     B, b, gap = np.zeros((n, q)), np.zeros(q), np.inf

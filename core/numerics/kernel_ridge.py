@@ -13,6 +13,7 @@ from numpy.random import Generator
 from labelweave.core.numerics.arrays import Bools, Floats, Matrix, squared_norms
 from labelweave.core.numerics.budget import CACHE_BYTES, require_memory, row_blocks
 from labelweave.core.numerics.distances import Points, gaussian
+from labelweave.core.numerics.factors import inverse_root, ridged
 
 EXACT_ROWS = 7000
 LANDMARKS = 2500
@@ -109,7 +110,7 @@ class KernelRidgeProblem:
             K = rows_of(self.X[block])
             gram += K.T @ K
             moments += K.T @ T[block]
-        whiten = np.linalg.inv(np.linalg.cholesky(rows_of(self.points.X) + 1e-4 * np.eye(m))).T
+        whiten = inverse_root(ridged(rows_of(self.points.X), 1e-4))
         strengths, directions = np.linalg.eigh(whiten.T @ gram @ whiten)
         directions = whiten @ directions
         shrink = 1 / (np.maximum(strengths, 0.0)[:, None] + penalties)

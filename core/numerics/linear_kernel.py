@@ -6,6 +6,7 @@ import numpy as np
 
 from labelweave.core.numerics.arrays import Floats, Index, Matrix, dense, squared_norms
 from labelweave.core.numerics.conjugate import conjugate_gradients
+from labelweave.core.numerics.factors import ridged
 
 
 class LinearKernel(ABC):
@@ -95,13 +96,6 @@ class IterativeKernel(RowKernel):
         step += conjugate_gradients(lambda d: centred(system(d[:, 0]))[:, None], residual, 0.02)[:, 0]
         shift = self.X @ (w + transposed @ step)
         return step, float(np.mean(ridge * (change[near] - step) - shift[near])), shift
-
-
-def ridged(system: Floats, ridge: float) -> Floats:
-    diagonal = system.reshape(-1)[:: len(system) + 1]
-    # The relative term keeps the system positive definite on unscaled features.
-    diagonal += ridge + 1e-15 * len(system) * diagonal.max(initial=0.0)
-    return system
 
 
 def _meet_total(system: Floats, rhs: Floats, total: float) -> tuple[Floats, float]:

@@ -11,23 +11,11 @@ P = I - (I + sigma K)^-1, with a free bias, is the same in every round, so a rou
 import numpy as np
 
 from labelweave.core.numerics.arrays import Floats, Index
-from labelweave.core.numerics.linear_kernel import ridged
+from labelweave.core.numerics.factors import inverse_root, ridge_inverse, ridged
 
 _MOST_ROUNDS = 100
 _RELAXATION = 1.9
 _SETTLED_SHARE = 0.03
-
-
-def inverse_root(A: Floats) -> Floats:
-    """The upper triangular R with R R' = A^-1. NumPy's `inv` would take several times as long."""
-    if len(A) <= 48:
-        return np.linalg.inv(np.linalg.cholesky(A)).T
-    half, R = len(A) // 2, np.zeros_like(A)
-    R[:half, :half] = first = inverse_root(A[:half, :half])
-    bridge = first.T @ A[:half, half:]
-    R[half:, half:] = last = inverse_root(A[half:, half:] - bridge.T @ bridge)
-    R[:half, half:] = -first @ (bridge @ last)
-    return R
 
 
 def rough_duals(
@@ -41,9 +29,8 @@ def rough_duals(
     if gram is None:
         shared, damped = None, columns
     else:
-        root = inverse_root(ridged(sigma * gram, 1.0))
-        inverse = root @ root.T
-        shared, damped = ridged(-inverse, 1.0).astype(np.float32), inverse @ columns
+        inverse = ridge_inverse(gram, 1 / sigma) / sigma
+        shared, damped = (np.eye(len(X)) - inverse).astype(np.float32), inverse @ columns
     system = ridged(columns.T @ damped, 1 / sigma)
     system[0, 0] = damped[:, 0].sum()  # The bias has no penalty.
     basis = (inverse_root(system).T @ damped.T).astype(np.float32)

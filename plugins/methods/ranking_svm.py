@@ -12,6 +12,7 @@ from labelweave.core import Floats, Labels, Matrix, Method, Param, Predictor, Sa
 from labelweave.core.numerics.arrays import is_sparse, join_columns, one_hot, ratio, sigmoid
 from labelweave.core.numerics.budget import CACHE_BYTES, require_memory, row_blocks
 from labelweave.core.numerics.descent import lbfgs
+from labelweave.core.numerics.factors import ridge_inverse
 
 _WHITENED_FEATURES = 1500
 
@@ -73,7 +74,7 @@ class RankingSvm(Method):
 
         # Correlated features make the problem badly conditioned, and their Gram matrix undoes that.
         narrow = d <= _WHITENED_FEATURES and not is_sparse(X)
-        whiten = np.linalg.inv(np.eye(d) + 0.3 * self.c / q * (X_t @ X)) if narrow else None
+        whiten = ridge_inverse(0.3 * self.c / q * (X_t @ X), 1.0) if narrow else None
         W = lbfgs(objective, np.zeros((d, q)), lambda G: G if whiten is None else whiten @ G, self.tolerance)
         f = X @ W
         inputs = np.hstack([f, np.ones((len(f), 1))])

@@ -7,9 +7,9 @@ from scipy import optimize, sparse
 from scipy.spatial.distance import cdist
 from sklearn.svm import SVC
 
+from labelweave.core.numerics.factors import inverse_root
 from labelweave.core.numerics.platt import fit_platt
 from labelweave.core.numerics.svm_batch import fit_svms
-from labelweave.core.numerics.svm_start import inverse_root
 
 
 def objective(X, y, w, b, c=1.0):
