@@ -73,11 +73,20 @@ def _split_all(texts: list[str]) -> dict[str, list[str]]:
     }
 
 
+def _without_full_stops(tags: dict[str, list[str]]) -> dict[str, list[str]]:
+    """People end a list with a full stop. It is part of a tag only if the tag never appears without it."""
+    seen = {name_key(item) for items in tags.values() for item in items}
+    return {
+        text: [item[:-1] if item[-1] in ".。" and name_key(item[:-1]) in seen else item for item in items]
+        for text, items in tags.items()
+    }
+
+
 def read_tags(table: Table, column: str, blank_is_none: bool) -> Labels:
     """Labels sorted by name. A blank cell is an unlabelled row, and `[]` is a row with no tag."""
     texts = [text.strip() for text in text_column(table.column(column))]
     counts = Counter(texts)
-    tags = _split_all([text for text in counts if not is_missing(text)])
+    tags = _without_full_stops(_split_all([text for text in counts if not is_missing(text)]))
     uses: Counter[str] = Counter()
     for text, items in tags.items():
         uses.update(dict.fromkeys(items, counts[text]))

@@ -14,6 +14,8 @@ from labelweave.core.numerics.arrays import one_hot
 def _category(text: str) -> str:
     """One spelling for a category, whichever program saved it. A spreadsheet turns 007 into 7."""
     key = "" if is_missing(text) else name_key(text)
+    if key.endswith((".", "。")) and key[-2:-1].isalpha():
+        key = key[:-1]
     whole = re.fullmatch(r"0*(\d+?)(?:[.,]0{1,2})?", key) if len(key) < 30 else None
     return whole[1] if whole else {"yes": "true", "no": "false"}.get(key, key)
 

@@ -174,6 +174,13 @@ def test_a_weak_separator_splits_where_it_mostly_joins_known_tags(mark):
     assert tags(["a", "b", *paths])[2:] == [[path] for path in paths]
 
 
+def test_a_closing_full_stop_makes_no_new_tag_or_category():
+    assert tags(["a, b.", "b", "A.", "etc.", "."]) == [["a", "b"], ["b"], ["a"], ["etc."], ["."]]
+    coder = build(Encoder, "one_hot").fit_column(np.array(["chat", "Chat.", "yes", "."], object))
+    assert coder.categories == (".", "chat", "true")
+    assert coder.encode(np.array(["chat.", "Yes."], object)).toarray().tolist() == [[0, 1, 0], [0, 0, 1]]
+
+
 def test_a_blank_is_unlabelled_and_an_empty_list_is_no_tags():
     assert tags(["a", "", "[]", "?"]) == [["a"], None, [], None]
     assert tags(["a", "", "[]", "?"], blank="none") == [["a"], [], [], None]
