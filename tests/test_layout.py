@@ -40,7 +40,7 @@ def test_numerics_imports_nothing_else_from_the_project():
 
 
 def test_core_never_imports_plugins():
-    through_the_top = [name for name, home in labelweave._HOMES.items() if home.startswith("plugins")]
+    through_the_top = [name for name, home in labelweave._HOMES.items() if home.startswith("app")]
     assert [each for each in imports("core") if "plugins" in each[1] or each[2] in through_the_top] == []
 
 
@@ -53,7 +53,7 @@ def test_built_in_plugins_use_only_what_a_third_party_may():
     assert [each for each in ours if not is_public(*each[1:])] == []
 
 
-@pytest.mark.parametrize("folder", ["core", "plugins"])
+@pytest.mark.parametrize("folder", ["core", "plugins", "app"])
 def test_only_four_libraries_are_imported(folder):
     libraries = {module.split(".")[0] for _, module, _ in imports(folder)} - sys.stdlib_module_names
     assert libraries <= {"labelweave", "numpy", "scipy", "pluggy", "yaml", "sklearn"}

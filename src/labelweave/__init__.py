@@ -10,7 +10,7 @@ __version__ = "0.1.0"
 
 _here = os.path.dirname(os.path.abspath(__file__))
 _checkout = os.path.dirname(os.path.dirname(_here))
-# A wheel holds the registry beside this file. A checkout keeps it, core/ and plugins/ at its root.
+# A wheel holds the registry beside this file. A checkout keeps it, core/, plugins/ and app/ at its root.
 _in_checkout = not os.path.isfile(os.path.join(_here, "registry.yaml")) and os.path.isdir(_here)
 if _in_checkout:
     __path__.insert(0, _checkout)
@@ -26,9 +26,9 @@ _HOMES = {
     "set_discovery": "core.registry",
     "LabelweaveError": "core.errors",
     "LabelweaveWarning": "core.errors",
-    "explain": "plugins.insight.explain",
-    "suggest": "plugins.insight.suggest",
-    "compare": "plugins.studies.compare",
+    "explain": "app.insight.explain",
+    "suggest": "app.insight.suggest",
+    "compare": "app.studies.compare",
 }
 __all__ = [
     "Classifier",
@@ -49,15 +49,15 @@ __all__ = [
 if TYPE_CHECKING:
     from importlib.resources.abc import Traversable
 
+    from labelweave.app.insight.explain import explain
+    from labelweave.app.insight.suggest import suggest
+    from labelweave.app.studies.compare import compare
     from labelweave.core.errors import LabelweaveError, LabelweaveWarning
     from labelweave.core.estimator import Classifier, load_model, load_recipe
     from labelweave.core.evaluation import evaluate
     from labelweave.core.registry import register, set_discovery
     from labelweave.core.scoring import measure
     from labelweave.core.tables.loading import load_data
-    from labelweave.plugins.insight.explain import explain
-    from labelweave.plugins.insight.suggest import suggest
-    from labelweave.plugins.studies.compare import compare
 else:
 
     def __getattr__(name: str) -> Any:

@@ -1,6 +1,6 @@
 import sys
 
-from labelweave.plugins.commands.main import main
+from labelweave.app.commands.main import main
 
 __all__ = ["main"]
 

@@ -186,7 +186,7 @@ def test_it_works_from_a_zip_beside_an_applications_own_core_and_plugins():
         for path in (ROOT / "src" / "labelweave").glob("*.py"):
             bundle.write(path, f"labelweave/{path.name}")
         for path in (
-            path for folder in ("core", "plugins", "recipes") for path in (ROOT / folder).rglob("*")
+            path for folder in ("core", "plugins", "app", "recipes") for path in (ROOT / folder).rglob("*")
         ):
             if path.suffix in (".py", ".yaml"):
                 bundle.write(path, Path("labelweave", path.relative_to(ROOT)))
@@ -201,7 +201,7 @@ def test_it_works_from_a_zip_beside_an_applications_own_core_and_plugins():
     assert float(python(code, "app", "bundle.zip", HOME=home, XDG_CACHE_HOME=home).stdout) > 0.85
 
 
-@pytest.mark.parametrize("name", ["core", "plugins"])
+@pytest.mark.parametrize("name", ["core", "plugins", "app"])
 def test_the_bare_names_cannot_be_imported(name):
     done = subprocess.run([sys.executable, "-c", f"import {name}"], cwd=ROOT, capture_output=True, text=True)
     assert f"labelweave.{name}" in done.stderr

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import labelweave as lw
-from labelweave.plugins.insight.describe import describe
+from labelweave.app.insight.describe import describe
 
 SAMPLES = {
     "d.csv": 'id,day,text,amount,tags\n01,2024-01-25,"a b, c d e",1.5,"x;y"\n02,25/02/2024,f g h i,"2",[\'x\']\n03,,j k l m,,\n',

@@ -14,9 +14,9 @@ from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 
 import labelweave as lw
+from labelweave.app.insight.describe import describe
 from labelweave.core.numerics.arrays import dense
 from labelweave.plugins.datasets.download import PublicData
-from labelweave.plugins.insight.describe import describe
 
 X, Y = generated(40, 5, 3)
 S = sparse.csr_array(X)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from labelweave.app.studies.study import Experiment
 from labelweave.core import Floats, FoldResult, mean_and_deviation, metric_title
-from labelweave.plugins.studies.study import Experiment
 
 
 @dataclass(frozen=True)

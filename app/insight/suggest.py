@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from labelweave.app.insight.rows import all_rows
 from labelweave.core import Classifier, DataError, Floats, Index, LabelweaveError
 from labelweave.core.numerics.distances import Points, gaussian
-from labelweave.plugins.insight.rows import all_rows
 
 _CANDIDATES = 3000
 _NOISE = 0.3

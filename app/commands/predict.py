@@ -10,10 +10,10 @@ from itertools import chain
 import numpy as np
 
 from labelweave import load_model
+from labelweave.app.commands import options
+from labelweave.app.insight.rows import Rows, identifiers, stream_rows
+from labelweave.app.output.spreadsheet import Row, write_rows
 from labelweave.core import Bools, Model
-from labelweave.plugins.commands import options
-from labelweave.plugins.insight.rows import Rows, identifiers, stream_rows
-from labelweave.plugins.output.spreadsheet import Row, write_rows
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -4,6 +4,8 @@ import textwrap
 import warnings
 from argparse import ArgumentParser, Namespace
 
+from labelweave.app.output.reference import purpose, reference_page, setting_rows
+from labelweave.app.output.terminal import aligned
 from labelweave.core import (
     KINDS,
     Entry,
@@ -13,8 +15,6 @@ from labelweave.core import (
     catalogue,
     nearest_name,
 )
-from labelweave.plugins.output.reference import purpose, reference_page, setting_rows
-from labelweave.plugins.output.terminal import aligned
 
 
 def add_arguments(parser: ArgumentParser) -> None:

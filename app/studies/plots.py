@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from labelweave.app.output.figures import new_figure
+from labelweave.app.studies import statistics
+from labelweave.app.studies.outcome import Outcome
+from labelweave.app.studies.study import short_key, value_text
+from labelweave.app.studies.tables import MOST_COMPARED, rank_summary
 from labelweave.core import Floats
-from labelweave.plugins.output.figures import new_figure
-from labelweave.plugins.studies import statistics
-from labelweave.plugins.studies.outcome import Outcome
-from labelweave.plugins.studies.study import short_key, value_text
-from labelweave.plugins.studies.tables import MOST_COMPARED, rank_summary
 
 _MARKERS = "osD^vP*X<>ph"
 

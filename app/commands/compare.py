@@ -4,8 +4,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from labelweave import compare
-from labelweave.plugins.commands import options
-from labelweave.plugins.output.terminal import show_progress
+from labelweave.app.commands import options
+from labelweave.app.output.terminal import show_progress
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
+from labelweave.app.output.figures import drawing, render
+from labelweave.app.output.spreadsheet import Row, write_rows
+from labelweave.app.studies.outcome import Outcome
+from labelweave.app.studies.plots import plots_of
+from labelweave.app.studies.render import as_html, as_latex, as_text
+from labelweave.app.studies.tables import section_of
 from labelweave.core import atomic_write, write_text
-from labelweave.plugins.output.figures import drawing, render
-from labelweave.plugins.output.spreadsheet import Row, write_rows
-from labelweave.plugins.studies.outcome import Outcome
-from labelweave.plugins.studies.plots import plots_of
-from labelweave.plugins.studies.render import as_html, as_latex, as_text
-from labelweave.plugins.studies.tables import section_of
 
 
 def _result_rows(outcomes: list[Outcome]) -> Iterator[Row]:

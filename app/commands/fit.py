@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from labelweave import explain, load_recipe
-from labelweave.plugins.commands import options
-from labelweave.plugins.output.terminal import outline
+from labelweave.app.commands import options
+from labelweave.app.output.terminal import outline
 
 _REPORTED = ("estimated_quality", "members", "unlabelled_rows", "chosen", "remarks")
 

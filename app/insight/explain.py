@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from labelweave.app.insight.rows import all_rows, identifiers
 from labelweave.core import (
     UNSPACED,
     Classifier,
@@ -18,7 +19,6 @@ from labelweave.core import (
     name_of,
 )
 from labelweave.core.numerics.arrays import is_sparse, logit
-from labelweave.plugins.insight.rows import all_rows, identifiers
 
 _WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]+(?:['’]\w+)?")
 _MOST_CHANGES = 1000

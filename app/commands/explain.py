@@ -3,11 +3,11 @@
 from argparse import ArgumentParser, Namespace
 
 from labelweave import explain, load_model
+from labelweave.app.commands import options
+from labelweave.app.insight.diagram import draw_labels
+from labelweave.app.insight.rows import all_rows, identifiers
+from labelweave.app.output.terminal import outline, print_json, printable
 from labelweave.core import DataError, LabelweaveError
-from labelweave.plugins.commands import options
-from labelweave.plugins.insight.diagram import draw_labels
-from labelweave.plugins.insight.rows import all_rows, identifiers
-from labelweave.plugins.output.terminal import outline, print_json, printable
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -14,10 +14,10 @@ import pytest
 from helpers import CLI, FIXTURES, environment, generated, needs_shared, refusal, write
 
 import labelweave as lw
+from labelweave.app.studies import report
+from labelweave.app.studies.study import read_study
 from labelweave.core import Executor, Orderer, build
 from labelweave.core.contracts import check_part
-from labelweave.plugins.studies import report
-from labelweave.plugins.studies.study import read_study
 
 STUDY = {
     "recipes": ["br", "mlgc"],

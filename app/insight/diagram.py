@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from labelweave.app.output.figures import drawing, new_figure, render
 from labelweave.core import LabelweaveError, atomic_write
-from labelweave.plugins.output.figures import drawing, new_figure, render
 
 
 def draw_labels(summary: dict[str, Any], path: str) -> None:

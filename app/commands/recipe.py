@@ -5,8 +5,8 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from labelweave import evaluate
-from labelweave.plugins.commands import options
-from labelweave.plugins.output.terminal import aligned, keyed_table, print_json, show_progress
+from labelweave.app.commands import options
+from labelweave.app.output.terminal import aligned, keyed_table, print_json, show_progress
 
 
 def add_arguments(parser: ArgumentParser) -> None:

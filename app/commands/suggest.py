@@ -3,11 +3,11 @@
 from argparse import ArgumentParser, Namespace
 
 from labelweave import load_model, suggest
-from labelweave.plugins.commands import options
-from labelweave.plugins.commands.predict import tags_cells
-from labelweave.plugins.insight.rows import all_rows, identifiers
-from labelweave.plugins.insight.suggest import uncertainty
-from labelweave.plugins.output.spreadsheet import write_rows
+from labelweave.app.commands import options
+from labelweave.app.commands.predict import tags_cells
+from labelweave.app.insight.rows import all_rows, identifiers
+from labelweave.app.insight.suggest import uncertainty
+from labelweave.app.output.spreadsheet import write_rows
 
 
 def add_arguments(parser: ArgumentParser) -> None:

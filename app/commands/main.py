@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         for name, purpose in COMMANDS.items():
             command = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
             if words[:1] == [name]:
-                module = import_module(f"labelweave.plugins.commands.{name}")
+                module = import_module(f"labelweave.app.commands.{name}")
                 module.add_arguments(command)
                 command.set_defaults(run=module.run)
         return _run(parser.parse_args(words or ["--help"]))

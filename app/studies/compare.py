@@ -9,6 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from labelweave.app.studies.outcome import Cell, Outcome
+from labelweave.app.studies.store import Store
+from labelweave.app.studies.study import read_study
 from labelweave.core import (
     FoldResult,
     FoldTask,
@@ -21,9 +24,6 @@ from labelweave.core import (
     override,
     run_folds,
 )
-from labelweave.plugins.studies.outcome import Cell, Outcome
-from labelweave.plugins.studies.store import Store
-from labelweave.plugins.studies.study import read_study
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def compare(
             stacklevel=2,
         )
     # SciPy's statistics take half a second to import, which need not delay the first fold.
-    from labelweave.plugins.studies.report import write_report
+    from labelweave.app.studies.report import write_report
 
     failed = [failures[number] for number in sorted(failures)]
     text = write_report(Path(out), title, outcomes, failed, store.versions)

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 from html import escape
 
-from labelweave.plugins.output.terminal import aligned, printable
-from labelweave.plugins.studies.tables import ResultTable, Section
+from labelweave.app.output.terminal import aligned, printable
+from labelweave.app.studies.tables import ResultTable, Section
 
 
 def _marked(table: ResultTable, plain: Callable[[str], str], bold: str) -> list[list[str]]:

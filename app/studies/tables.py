@@ -5,9 +5,9 @@ from itertools import combinations
 
 import numpy as np
 
+from labelweave.app.studies import statistics
+from labelweave.app.studies.outcome import Cell, Outcome
 from labelweave.core import Floats, label_table, mean_and_deviation
-from labelweave.plugins.studies import statistics
-from labelweave.plugins.studies.outcome import Cell, Outcome
 
 MOST_COMPARED = 12
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from labelweave.plugins.output.figures import drawing
-from labelweave.plugins.studies import statistics
-from labelweave.plugins.studies.plots import critical_difference_diagram
+from labelweave.app.output.figures import drawing
+from labelweave.app.studies import statistics
+from labelweave.app.studies.plots import critical_difference_diagram
 
 
 @pytest.mark.parametrize(("methods", "q"), [(2, 1.960), (3, 2.343), (5, 2.728), (10, 3.164)])

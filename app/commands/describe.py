@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
-from labelweave.plugins.commands import options
-from labelweave.plugins.insight.describe import RARE_POSITIVES, describe
-from labelweave.plugins.output.terminal import aligned, outline, print_json
+from labelweave.app.commands import options
+from labelweave.app.insight.describe import RARE_POSITIVES, describe
+from labelweave.app.output.terminal import aligned, outline, print_json
 
 _SHOWN_NUMBERS = 20
 
