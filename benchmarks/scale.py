@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 from common import ROOT, generated, heading, lw, row, run_sections, seconds
 
-from labelweave.core import NeighbourIndex, samples
+from labelweave.core import NeighbourIndex
+from labelweave.core.data import samples
 
 
 def peak_gib():

@@ -3,6 +3,30 @@
 if __name__ != "labelweave.core":  # Under a second name, every class would exist twice.
     raise ImportError("import this package as labelweave.core")
 
+from labelweave.core.data.files import (
+    Source,
+    atomic_write,
+    check_archive,
+    check_expansion,
+    parsed_by_library,
+    read_arrays,
+    write_text,
+)
+from labelweave.core.data.inputs import as_table, table_from_columns
+from labelweave.core.data.label_columns import check_label_size, labels_from_numbers
+from labelweave.core.data.labels import Labels
+from labelweave.core.data.roles import UNSPACED, has_id_name
+from labelweave.core.data.samples import NeighbourIndex, Samples
+from labelweave.core.data.spelling import is_missing
+from labelweave.core.data.table import (
+    MAX_COLUMNS,
+    Table,
+    cell_text,
+    check_names,
+    name_key,
+    stack_tables,
+    text_column,
+)
 from labelweave.core.errors import (
     DataError,
     LabelweaveError,
@@ -17,27 +41,9 @@ from labelweave.core.errors import (
     quoted,
     under_key,
 )
-from labelweave.core.estimator import Classifier
-from labelweave.core.evaluation import (
-    Evaluation,
-    Progress,
-    choose_executor,
-    label_table,
-    mean_and_deviation,
-    run_folds,
-)
-from labelweave.core.files import (
-    Source,
-    atomic_write,
-    check_archive,
-    check_expansion,
-    parsed_by_library,
-    read_arrays,
-    write_text,
-)
-from labelweave.core.fitted import Fitted, all_remarks, all_tallies
-from labelweave.core.folds import FoldResult, FoldTask, fold_tasks
-from labelweave.core.interfaces import (
+from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix
+from labelweave.core.parts.fitted import Fitted, all_remarks, all_tallies
+from labelweave.core.parts.interfaces import (
     Clusterer,
     DataSource,
     Encoder,
@@ -55,14 +61,10 @@ from labelweave.core.interfaces import (
     Splitter,
     Thresholder,
 )
-from labelweave.core.labels import Labels
-from labelweave.core.model import Model, constant_label_warning
-from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix
-from labelweave.core.one_label import BinaryModel, OneLabelLearner
-from labelweave.core.overrides import grid_points, override, walk_settings
-from labelweave.core.recipe import Protocol, Recipe, locate, read_recipe
-from labelweave.core.registry import KINDS, Entry, Registry, catalogue, hookimpl
-from labelweave.core.results import (
+from labelweave.core.parts.one_label import BinaryModel, OneLabelLearner
+from labelweave.core.parts.overrides import grid_points, override, walk_settings
+from labelweave.core.parts.registry import KINDS, Entry, Registry, catalogue, hookimpl
+from labelweave.core.parts.results import (
     Centres,
     ColumnCoder,
     Conditional,
@@ -75,9 +77,7 @@ from labelweave.core.results import (
     Scaling,
     Scorer,
 )
-from labelweave.core.samples import NeighbourIndex, Samples
-from labelweave.core.scoring import metric_title
-from labelweave.core.settings import (
+from labelweave.core.parts.settings import (
     Param,
     Part,
     Settings,
@@ -88,22 +88,22 @@ from labelweave.core.settings import (
     filled,
     name_of,
 )
-from labelweave.core.tables.inputs import as_table, table_from_columns
-from labelweave.core.tables.label_columns import check_label_size, labels_from_numbers
-from labelweave.core.tables.loading import TEST_ROWS, Dataset, conventions_of, open_data, split_labels
-from labelweave.core.tables.roles import UNSPACED, has_id_name
-from labelweave.core.tables.spelling import is_missing
-from labelweave.core.tables.table import (
-    MAX_COLUMNS,
-    Table,
-    cell_text,
-    check_names,
-    name_key,
-    stack_tables,
-    text_column,
+from labelweave.core.parts.yaml_text import parse_yaml, read_yaml
+from labelweave.core.pipeline.estimator import Classifier
+from labelweave.core.pipeline.evaluation import (
+    Evaluation,
+    Progress,
+    choose_executor,
+    label_table,
+    mean_and_deviation,
+    run_folds,
 )
-from labelweave.core.training import Trial, complete_rows, draw_seed
-from labelweave.core.yaml_text import parse_yaml, read_yaml
+from labelweave.core.pipeline.folds import FoldResult, FoldTask, fold_tasks
+from labelweave.core.pipeline.loading import TEST_ROWS, Dataset, conventions_of, open_data, split_labels
+from labelweave.core.pipeline.model import Model, constant_label_warning
+from labelweave.core.pipeline.recipe import Protocol, Recipe, locate, read_recipe
+from labelweave.core.pipeline.scoring import metric_title
+from labelweave.core.pipeline.training import Trial, complete_rows, draw_seed
 
 __all__ = [
     "KINDS",

@@ -47,7 +47,7 @@ def cli(capfd):
 
 @pytest.fixture
 def fresh_registry():
-    from labelweave.core import registry
+    from labelweave.core.parts import registry
 
     yield
     registry._registered.clear()

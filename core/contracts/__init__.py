@@ -8,10 +8,10 @@ from labelweave.core.contracts.cases import ContractError, NeedsSettings
 from labelweave.core.contracts.kinds import CHECKS
 from labelweave.core.contracts.pipelines import check_recipe, recipe_around
 from labelweave.core.errors import LabelweaveWarning, SettingError
-from labelweave.core.recipe import read_recipe
-from labelweave.core.registry import KINDS, catalogue
-from labelweave.core.settings import build, declarations, filled
-from labelweave.core.yaml_text import read_yaml
+from labelweave.core.parts.registry import KINDS, catalogue
+from labelweave.core.parts.settings import build, declarations, filled
+from labelweave.core.parts.yaml_text import read_yaml
+from labelweave.core.pipeline.recipe import read_recipe
 
 __all__ = ["ContractError", "NeedsSettings", "check_part"]
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from labelweave.core.labels import Labels
+from labelweave.core.data.label_columns import labels_from_numbers
+from labelweave.core.data.labels import Labels
+from labelweave.core.data.samples import Samples
 from labelweave.core.numerics.arrays import Floats
-from labelweave.core.samples import Samples
-from labelweave.core.tables.label_columns import labels_from_numbers
 
 
 class ContractError(AssertionError):

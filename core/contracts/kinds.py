@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from labelweave.core import interfaces as kinds
 from labelweave.core.contracts.cases import awkward_samples, case, require, rng
+from labelweave.core.data.files import Source
+from labelweave.core.data.table import Table
 from labelweave.core.errors import LabelweaveError
-from labelweave.core.files import Source
-from labelweave.core.fitted import Fitted
 from labelweave.core.numerics.arrays import dense, is_sparse
 from labelweave.core.numerics.graphs import normalise
-from labelweave.core.results import Problems
-from labelweave.core.tables.table import Table
+from labelweave.core.parts import interfaces as kinds
+from labelweave.core.parts.fitted import Fitted
+from labelweave.core.parts.results import Problems
 
 
 def _on_each_case(check: Callable[..., None]) -> Callable[[Any], None]:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from labelweave.core.contracts.cases import awkward_data, case, plain_data, require
-from labelweave.core.estimator import Classifier, load_model, load_recipe
 from labelweave.core.numerics.arrays import dense, is_sparse
-from labelweave.core.recipe import Recipe
-from labelweave.core.settings import Part, build
+from labelweave.core.parts.settings import Part, build
+from labelweave.core.pipeline.estimator import Classifier, load_model, load_recipe
+from labelweave.core.pipeline.recipe import Recipe
 
 
 def recipe_around(kind: str, part: Part) -> Recipe | None:

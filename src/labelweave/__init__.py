@@ -16,14 +16,14 @@ if _in_checkout:
     __path__.insert(0, _checkout)
 
 _HOMES = {
-    "Classifier": "core.estimator",
-    "load_model": "core.estimator",
-    "load_recipe": "core.estimator",
-    "load_data": "core.tables.loading",
-    "evaluate": "core.evaluation",
-    "measure": "core.scoring",
-    "register": "core.registry",
-    "set_discovery": "core.registry",
+    "Classifier": "core.pipeline.estimator",
+    "load_model": "core.pipeline.estimator",
+    "load_recipe": "core.pipeline.estimator",
+    "load_data": "core.pipeline.loading",
+    "evaluate": "core.pipeline.evaluation",
+    "measure": "core.pipeline.scoring",
+    "register": "core.parts.registry",
+    "set_discovery": "core.parts.registry",
     "LabelweaveError": "core.errors",
     "LabelweaveWarning": "core.errors",
     "explain": "app.insight.explain",
@@ -53,11 +53,11 @@ if TYPE_CHECKING:
     from labelweave.app.insight.suggest import suggest
     from labelweave.app.studies.compare import compare
     from labelweave.core.errors import LabelweaveError, LabelweaveWarning
-    from labelweave.core.estimator import Classifier, load_model, load_recipe
-    from labelweave.core.evaluation import evaluate
-    from labelweave.core.registry import register, set_discovery
-    from labelweave.core.scoring import measure
-    from labelweave.core.tables.loading import load_data
+    from labelweave.core.parts.registry import register, set_discovery
+    from labelweave.core.pipeline.estimator import Classifier, load_model, load_recipe
+    from labelweave.core.pipeline.evaluation import evaluate
+    from labelweave.core.pipeline.loading import load_data
+    from labelweave.core.pipeline.scoring import measure
 else:
 
     def __getattr__(name: str) -> Any:

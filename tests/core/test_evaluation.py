@@ -6,7 +6,7 @@ from helpers import generated, refusal, with_gaps, write
 from sklearn.metrics import f1_score
 
 import labelweave as lw
-from labelweave.core import folds
+from labelweave.core.pipeline import folds
 
 X, Y = generated(150)
 

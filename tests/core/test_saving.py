@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import labelweave as lw
-from labelweave.core import atomic_write, saving
+from labelweave.core import atomic_write
+from labelweave.core.pipeline import saving
 
 X, Y = generated(60)
 STORED = FIXTURES / "format-1"

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from labelweave.core import NeighbourIndex, samples
+from labelweave.core import NeighbourIndex
+from labelweave.core.data import samples
 from labelweave.core.numerics.arrays import first_duplicates
 from labelweave.core.numerics.distances import Points, squared_distances
 from labelweave.core.numerics.neighbours import nearest, smallest

@@ -5,7 +5,7 @@ from scipy.linalg import solve_sylvester
 from scipy.spatial.distance import cdist
 
 import labelweave as lw
-from labelweave.core import samples
+from labelweave.core.data import samples
 from labelweave.core.numerics.arrays import squash
 
 X, Y = generated(130, 6, 3)

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from labelweave.core.errors import LabelweaveError, SettingConflict, SettingError, in_file, nearest_name
-from labelweave.core.interfaces import Encoder, Method, Metric, Preprocessor, Splitter, Thresholder
-from labelweave.core.registry import catalogue
-from labelweave.core.settings import Param, Settings, build, default
-from labelweave.core.yaml_text import read_yaml
+from labelweave.core.parts.interfaces import Encoder, Method, Metric, Preprocessor, Splitter, Thresholder
+from labelweave.core.parts.registry import catalogue
+from labelweave.core.parts.settings import Param, Settings, build, default
+from labelweave.core.parts.yaml_text import read_yaml
 
 DEFAULT_METRICS = ("hamming_loss", "ranking_loss", "one_error", "coverage", "average_precision")
 

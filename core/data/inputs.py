@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from labelweave.core.data.label_columns import labels_from_numbers, read_labels
+from labelweave.core.data.labels import Labels
+from labelweave.core.data.roles import has_id_name
+from labelweave.core.data.table import Table, check_names, name_key, text_column
+from labelweave.core.data.tags import read_tags
 from labelweave.core.errors import DataError, listed
-from labelweave.core.labels import Labels
-from labelweave.core.tables.label_columns import labels_from_numbers, read_labels
-from labelweave.core.tables.roles import has_id_name
-from labelweave.core.tables.table import Table, check_names, name_key, text_column
-from labelweave.core.tables.tags import read_tags
 
 
 def is_frame(data: Any) -> bool:

@@ -7,7 +7,7 @@ from math import prod
 from typing import Any, TypeVar
 
 from labelweave.core.errors import SettingConflict, SettingError, listed, nearest_name, under_key
-from labelweave.core.settings import Settings
+from labelweave.core.parts.settings import Settings
 
 AnySettings = TypeVar("AnySettings", bound=Settings)
 Path = tuple[str, ...]

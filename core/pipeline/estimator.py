@@ -12,6 +12,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from labelweave.core.data.inputs import as_labels, as_table
+from labelweave.core.data.roles import settle
+from labelweave.core.data.table import Table
 from labelweave.core.errors import (
     DataError,
     LabelweaveError,
@@ -20,16 +23,13 @@ from labelweave.core.errors import (
     NotFittedError,
     SettingError,
 )
-from labelweave.core.model import Model, constant_label_warning, fit_model
 from labelweave.core.numerics.arrays import Floats
-from labelweave.core.overrides import override
-from labelweave.core.recipe import Recipe, read_recipe
-from labelweave.core.saving import read_model, save_model
-from labelweave.core.settings import build
-from labelweave.core.tables.inputs import as_labels, as_table
-from labelweave.core.tables.loading import Dataset
-from labelweave.core.tables.roles import settle
-from labelweave.core.tables.table import Table
+from labelweave.core.parts.overrides import override
+from labelweave.core.parts.settings import build
+from labelweave.core.pipeline.loading import Dataset
+from labelweave.core.pipeline.model import Model, constant_label_warning, fit_model
+from labelweave.core.pipeline.recipe import Recipe, read_recipe
+from labelweave.core.pipeline.saving import read_model, save_model
 
 _SLOTS = ("method", "preprocess", "thresholder", "encode", "evaluate")
 
@@ -138,7 +138,7 @@ class Classifier:
 
     def score(self, X: Any, y: Any) -> float:
         """Exact match over the known cells, as scikit-learn's classifiers score."""
-        from labelweave.core.scoring import measure
+        from labelweave.core.pipeline.scoring import measure
 
         scores, margins = self.fitted.decide(self.conformed(X))
         if self.model_.classes:

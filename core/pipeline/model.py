@@ -2,17 +2,17 @@
 
 import numpy as np
 
+from labelweave.core.data.samples import Samples
+from labelweave.core.data.table import Table
 from labelweave.core.errors import DataError, listed
-from labelweave.core.fitted import Fitted
 from labelweave.core.numerics.arrays import Floats, join_rows
 from labelweave.core.numerics.budget import require_memory, row_blocks
-from labelweave.core.recipe import Recipe
-from labelweave.core.results import Predictor
-from labelweave.core.samples import Samples
-from labelweave.core.tables.encoding import Encoding, fit_encoding
-from labelweave.core.tables.loading import Dataset
-from labelweave.core.tables.table import Table
-from labelweave.core.training import Trial
+from labelweave.core.parts.fitted import Fitted
+from labelweave.core.parts.results import Predictor
+from labelweave.core.pipeline.encoding import Encoding, fit_encoding
+from labelweave.core.pipeline.loading import Dataset
+from labelweave.core.pipeline.recipe import Recipe
+from labelweave.core.pipeline.training import Trial
 
 _EDGE = 1e-15
 

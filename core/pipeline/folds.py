@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
+from labelweave.core.data.files import Source
+from labelweave.core.data.table import Table
 from labelweave.core.errors import DataError, quoted
-from labelweave.core.files import Source
-from labelweave.core.fitted import all_remarks, all_tallies
-from labelweave.core.model import fit_model
 from labelweave.core.numerics.arrays import Index, dense
 from labelweave.core.numerics.budget import require_memory
-from labelweave.core.recipe import Protocol, Recipe
-from labelweave.core.scoring import measure
-from labelweave.core.tables.loading import Dataset
-from labelweave.core.tables.table import Table
+from labelweave.core.parts.fitted import all_remarks, all_tallies
+from labelweave.core.pipeline.loading import Dataset
+from labelweave.core.pipeline.model import fit_model
+from labelweave.core.pipeline.recipe import Protocol, Recipe
+from labelweave.core.pipeline.scoring import measure
 
 
 @dataclass(frozen=True)

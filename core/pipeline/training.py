@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from labelweave.core.data.labels import Labels
+from labelweave.core.data.samples import Samples
 from labelweave.core.errors import LabelweaveError
-from labelweave.core.interfaces import Method, Thresholder
-from labelweave.core.labels import Labels
 from labelweave.core.numerics.arrays import Floats, Index, Matrix
-from labelweave.core.results import Influence, Predictor, Rule
-from labelweave.core.samples import Samples
+from labelweave.core.parts.interfaces import Method, Thresholder
+from labelweave.core.parts.results import Influence, Predictor, Rule
 
 
 class Restricted(Predictor):

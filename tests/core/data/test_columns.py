@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 import labelweave as lw
 from labelweave.core import Encoder, build
-from labelweave.core.tables.spelling import read_column
+from labelweave.core.data.spelling import read_column
 
 
 def load(columns, labels=None, separator=",", **options):

@@ -13,13 +13,13 @@ import numpy as np
 from scipy import sparse
 
 from labelweave import __version__
+from labelweave.core.data.files import atomic_write, read_arrays
 from labelweave.core.errors import DataError, ModelFileError, SettingError
-from labelweave.core.files import atomic_write, read_arrays
-from labelweave.core.fitted import FITTED_CLASSES, Fitted
-from labelweave.core.overrides import walk_settings
-from labelweave.core.recipe import Recipe
-from labelweave.core.registry import catalogue
-from labelweave.core.settings import Part, build, filled
+from labelweave.core.parts.fitted import FITTED_CLASSES, Fitted
+from labelweave.core.parts.overrides import walk_settings
+from labelweave.core.parts.registry import catalogue
+from labelweave.core.parts.settings import Part, build, filled
+from labelweave.core.pipeline.recipe import Recipe
 
 FORMAT_VERSION = 1
 

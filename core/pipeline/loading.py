@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
+from labelweave.core.data.files import Source
+from labelweave.core.data.inputs import as_table, is_frame
+from labelweave.core.data.label_columns import LabelSpec, label_columns, read_labels
+from labelweave.core.data.labels import Labels
+from labelweave.core.data.roles import settle
+from labelweave.core.data.spelling import CONVENTIONS
+from labelweave.core.data.table import Table, stack_labels, stack_tables
 from labelweave.core.errors import DataError, PluginError, listed, nearest_name
-from labelweave.core.files import Source
-from labelweave.core.interfaces import DataSource, Reader
-from labelweave.core.labels import Labels
-from labelweave.core.registry import catalogue
-from labelweave.core.settings import build
-from labelweave.core.tables.encoding import Schema, has_gaps
-from labelweave.core.tables.inputs import as_table, is_frame
-from labelweave.core.tables.label_columns import LabelSpec, label_columns, read_labels
-from labelweave.core.tables.roles import settle
-from labelweave.core.tables.spelling import CONVENTIONS
-from labelweave.core.tables.table import Table, stack_labels, stack_tables
+from labelweave.core.parts.interfaces import DataSource, Reader
+from labelweave.core.parts.registry import catalogue
+from labelweave.core.parts.settings import build
+from labelweave.core.pipeline.encoding import Schema, has_gaps
 
 TEST_ROWS = "test rows"
 """A reader whose file holds a split ends the `source` of its test table with these words."""

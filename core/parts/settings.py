@@ -23,7 +23,7 @@ from typing import (
 )
 
 from labelweave.core.errors import SettingError, nearest_name, quoted, under_key
-from labelweave.core.registry import KINDS, catalogue
+from labelweave.core.parts.registry import KINDS, catalogue
 
 _BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
 _WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", NoneType: "null"}
@@ -94,7 +94,7 @@ class Settings:
 
     def set_params(self, **changes: Any) -> Self:
         """A copy with these changes, since settings are immutable."""
-        from labelweave.core.overrides import override
+        from labelweave.core.parts.overrides import override
 
         return override(self, {key.replace("__", "."): value for key, value in changes.items()})
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from labelweave.core.data.inputs import as_labels
 from labelweave.core.errors import DataError
-from labelweave.core.interfaces import Metric
-from labelweave.core.recipe import DEFAULT_METRICS
-from labelweave.core.settings import build, name_of
-from labelweave.core.tables.inputs import as_labels
+from labelweave.core.parts.interfaces import Metric
+from labelweave.core.parts.settings import build, name_of
+from labelweave.core.pipeline.recipe import DEFAULT_METRICS
 
 
 def metric_title(metric: Metric) -> str:

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from labelweave.core.data.roles import settle
+from labelweave.core.data.table import Table
 from labelweave.core.errors import DataError, listed
-from labelweave.core.fitted import Fitted
 from labelweave.core.numerics.arrays import Floats, Matrix, dense, is_sparse, join_columns, ratio
 from labelweave.core.numerics.distances import mean_squared_distance
-from labelweave.core.recipe import Recipe
-from labelweave.core.results import ColumnCoder, Scaling
-from labelweave.core.tables.roles import settle
-from labelweave.core.tables.table import Table
+from labelweave.core.parts.fitted import Fitted
+from labelweave.core.parts.results import ColumnCoder, Scaling
+from labelweave.core.pipeline.recipe import Recipe
 
 LARGEST_NUMBER = 1e100
 _LARGEST_SCALED = 1e15  # Squared distances must fit in float32.

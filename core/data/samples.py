@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from labelweave.core.fitted import Fitted
 from labelweave.core.numerics.arrays import Floats, Index, Matrix, is_sparse
 from labelweave.core.numerics.distances import Points
 from labelweave.core.numerics.neighbours import nearest
 from labelweave.core.numerics.partition import Cells, partition
+from labelweave.core.parts.fitted import Fitted
 
 EXACT_SEARCH_ROWS = 20_000
 Value = TypeVar("Value")

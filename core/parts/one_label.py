@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.random import Generator
 
-from labelweave.core.fitted import Fitted
-from labelweave.core.interfaces import Learner
 from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix, take_columns
-from labelweave.core.results import Problems, Scorer
+from labelweave.core.parts.fitted import Fitted
+from labelweave.core.parts.interfaces import Learner
+from labelweave.core.parts.results import Problems, Scorer
 
 
 class BinaryModel(Fitted, ABC):

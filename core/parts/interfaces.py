@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from numpy.random import Generator
 
-from labelweave.core.files import Source
-from labelweave.core.labels import Labels
+from labelweave.core.data.files import Source
+from labelweave.core.data.labels import Labels
+from labelweave.core.data.samples import Samples
+from labelweave.core.data.table import Table
 from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix
-from labelweave.core.results import (
+from labelweave.core.parts.results import (
     Centres,
     ColumnCoder,
     FeatureMap,
@@ -20,12 +22,10 @@ from labelweave.core.results import (
     Scaling,
     Scorer,
 )
-from labelweave.core.samples import Samples
-from labelweave.core.settings import Part
-from labelweave.core.tables.table import Table
+from labelweave.core.parts.settings import Part
 
 if TYPE_CHECKING:
-    from labelweave.core.training import Trial
+    from labelweave.core.pipeline.training import Trial
 
 Result = TypeVar("Result")
 

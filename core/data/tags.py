@@ -7,11 +7,11 @@ from contextlib import suppress
 
 import numpy as np
 
+from labelweave.core.data.labels import Labels
+from labelweave.core.data.spelling import is_missing
+from labelweave.core.data.table import MAX_LABELS, Table, name_key, text_column
 from labelweave.core.errors import DataError
-from labelweave.core.labels import Labels
 from labelweave.core.numerics.budget import require_memory
-from labelweave.core.tables.spelling import is_missing
-from labelweave.core.tables.table import MAX_LABELS, Table, name_key, text_column
 
 _BRACKETED = re.compile(r"(?:c|list|set|array)?[\[({]+(.*?)[\])}]+|character\(0\)", re.DOTALL)
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""

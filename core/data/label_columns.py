@@ -9,14 +9,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from labelweave.core.data.files import Source, parsed_by_library
+from labelweave.core.data.labels import Labels
+from labelweave.core.data.spelling import is_missing
+from labelweave.core.data.table import MAX_LABELS, Table, name_key
+from labelweave.core.data.tags import read_tags
 from labelweave.core.errors import DataError, listed, quoted
-from labelweave.core.files import Source, parsed_by_library
-from labelweave.core.labels import Labels
 from labelweave.core.numerics.arrays import Floats, Matrix, dense
 from labelweave.core.numerics.budget import require_memory
-from labelweave.core.tables.spelling import is_missing
-from labelweave.core.tables.table import MAX_LABELS, Table, name_key
-from labelweave.core.tables.tags import read_tags
 
 LabelSpec: TypeAlias = str | int | Sequence[str] | os.PathLike[str] | None
 TAGS_NAMES = ("tags", "labels", "tag", "label", "标签")

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from labelweave.core.data.labels import Labels
 from labelweave.core.errors import DataError, listed, nearest_name
-from labelweave.core.labels import Labels
 from labelweave.core.numerics.arrays import Floats, Index, Matrix, dense, is_sparse, join_rows
 
 MAX_COLUMNS = 5_000_000

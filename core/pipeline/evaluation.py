@@ -10,20 +10,20 @@ from typing import Any
 
 import numpy as np
 
+from labelweave.core.data.inputs import as_labels, as_table
+from labelweave.core.data.roles import settle
 from labelweave.core.errors import LabelweaveWarning
-from labelweave.core.estimator import as_recipe, checked_seed
-from labelweave.core.folds import FoldResult, FoldTask, fold_tasks
-from labelweave.core.interfaces import Executor
-from labelweave.core.model import constant_label_warning
 from labelweave.core.numerics.arrays import ratio
-from labelweave.core.overrides import override
-from labelweave.core.recipe import Recipe
-from labelweave.core.registry import catalogue
-from labelweave.core.scoring import metric_title
-from labelweave.core.settings import build, filled
-from labelweave.core.tables.inputs import as_labels, as_table
-from labelweave.core.tables.loading import Dataset, load_data
-from labelweave.core.tables.roles import settle
+from labelweave.core.parts.interfaces import Executor
+from labelweave.core.parts.overrides import override
+from labelweave.core.parts.registry import catalogue
+from labelweave.core.parts.settings import build, filled
+from labelweave.core.pipeline.estimator import as_recipe, checked_seed
+from labelweave.core.pipeline.folds import FoldResult, FoldTask, fold_tasks
+from labelweave.core.pipeline.loading import Dataset, load_data
+from labelweave.core.pipeline.model import constant_label_warning
+from labelweave.core.pipeline.recipe import Recipe
+from labelweave.core.pipeline.scoring import metric_title
 
 Progress = Callable[[int, int], None]
 

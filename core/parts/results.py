@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from labelweave.core.fitted import Fitted
+from labelweave.core.data.samples import NeighbourIndex, Samples
 from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix, join_columns, take_columns
-from labelweave.core.samples import NeighbourIndex, Samples
+from labelweave.core.parts.fitted import Fitted
 
 Influence = tuple[Index, Floats]
 """Training rows (k,), as `Samples.origin` numbers them, and their weight for each label (k, q)."""

@@ -14,7 +14,7 @@ import pluggy
 
 from labelweave import bundled_root
 from labelweave.core.errors import LabelweaveWarning, PluginError, SettingError, nearest_name
-from labelweave.core.yaml_text import read_yaml
+from labelweave.core.parts.yaml_text import read_yaml
 
 KINDS: dict[str, type] = {}
 """Each kind's interface. An interface enters itself here when it is defined."""

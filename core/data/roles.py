@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from labelweave.core.data.spelling import CONVENTIONS, SERIAL_DATE, Reading, is_missing, read_column
+from labelweave.core.data.table import Table, text_column
 from labelweave.core.errors import DataError, nearest_name, quoted
 from labelweave.core.numerics.arrays import is_sparse, join_columns
-from labelweave.core.tables.spelling import CONVENTIONS, SERIAL_DATE, Reading, is_missing, read_column
-from labelweave.core.tables.table import Table, text_column
 
 ROLES = ("number", "category", "date", "text", "id", "ignore")
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"

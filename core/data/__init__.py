@@ -1,0 +1,1 @@
+"""What parts are given: files, tables, labels and encoded samples."""

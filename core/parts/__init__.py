@@ -1,0 +1,1 @@
+"""What a part is: interfaces, fitted results, settings and the registry."""

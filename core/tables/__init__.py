@@ -1,1 +1,0 @@
-"""From a file's columns to a matrix: tables, column roles, label columns and encoding."""
