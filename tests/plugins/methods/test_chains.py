@@ -8,7 +8,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.multioutput import ClassifierChain
 
 import labelweave as lw
-from labelweave.plugins.methods import chain, label_models
+from labelweave.plugins.methods import label_models
+from labelweave.plugins.methods.chains import chain
 
 X, Y = generated(150, 5, 4)
 LOGISTIC = {"use": "logistic", "tolerance": 1e-8}
@@ -137,7 +138,7 @@ def test_oocc_uses_the_chain_rated_best_nearby():
 def test_ooccs_rating_worked_by_hand():
     from helpers import labels_of
 
-    from labelweave.plugins.methods.local_choice import row_quality
+    from labelweave.plugins.methods.chains.local_choice import row_quality
 
     found = row_quality(
         labels_of([[1, 1, 0, 0], [0, 0, 0, np.nan]]), np.array([[1, 0, 1, 0], [0, 0, 0, 1]], bool)

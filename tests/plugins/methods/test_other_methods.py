@@ -13,7 +13,7 @@ import labelweave as lw
 from labelweave.core import Clusterer, Samples, build
 from labelweave.core.numerics.enrichment import enrich, reconstruct, regress
 from labelweave.plugins.clusterers.boundary import boundary_graph, singular_pairs
-from labelweave.plugins.methods.ranking_svm import best_cuts
+from labelweave.plugins.methods.baselines.ranking_svm import best_cuts
 
 ROWS, LABELS = generated(120, 6, 4)
 X, Y, NEW = ROWS[:100], LABELS[:100], ROWS[100:]

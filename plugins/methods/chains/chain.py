@@ -25,7 +25,7 @@ from labelweave.core import (
 from labelweave.core.numerics.arrays import join_rows, sigmoid
 from labelweave.core.numerics.budget import BLOCK_BYTES, row_blocks
 from labelweave.core.numerics.label_statistics import label_cosines
-from labelweave.plugins.methods import decoding
+from labelweave.plugins.methods.chains import decoding
 from labelweave.plugins.methods.label_models import Batch, LabelModels, fit_batches
 
 EXACT_LABELS = 10

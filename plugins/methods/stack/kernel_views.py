@@ -30,7 +30,7 @@ from labelweave.core.numerics.kernel_ridge import (
     kernel,
 )
 from labelweave.plugins.learners.kernel import low_rank_remark
-from labelweave.plugins.methods.views import View, views_of
+from labelweave.plugins.methods.stack.views import View, views_of
 
 # Each kernel's spread, as a share of the mean squared distance, and its power.
 _GAUSSIAN, _LAPLACIAN, _NARROW = (1 / 3, 1.0), (1.0, 0.5), (1 / 6, 1.0)

@@ -11,7 +11,7 @@ from labelweave.core import Bools, Fitted, Floats, Index, Labels, Matrix, Method
 from labelweave.core.numerics.arrays import dense, is_sparse, one_hot, scale_rows, take_columns
 from labelweave.core.numerics.budget import BLOCK_BYTES, CACHE_BYTES, in_threads, require_memory, row_blocks
 from labelweave.core.numerics.trees import Trees, descend, grow
-from labelweave.plugins.methods.views import measurement_count
+from labelweave.plugins.methods.stack.views import measurement_count
 
 _BATCH_CELLS = 1_000_000
 _VOTE_UNITS = 2**30

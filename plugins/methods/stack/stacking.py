@@ -25,8 +25,8 @@ from labelweave.core import (
 )
 from labelweave.core.numerics.arrays import first_duplicates, ratio, sigmoid
 from labelweave.core.numerics.blending import blend_weights
-from labelweave.plugins.methods.calibration import Calibration, fit_calibration
-from labelweave.plugins.methods.views import measurement_count
+from labelweave.plugins.methods.stack.calibration import Calibration, fit_calibration
+from labelweave.plugins.methods.stack.views import measurement_count
 from labelweave.plugins.metrics.probabilities import label_areas
 
 _PILOT_SHORTFALL = 0.2

@@ -10,7 +10,7 @@ from labelweave.core import Floats, Index, Labels, Matrix, Method, Param, Predic
 from labelweave.core.numerics.arrays import logit, sigmoid
 from labelweave.core.numerics.boosting import boost, tree_values
 from labelweave.core.numerics.budget import CACHE_BYTES, require_memory, row_blocks
-from labelweave.plugins.methods.forest import compact, tree_columns
+from labelweave.plugins.methods.stack.forest import compact, tree_columns
 
 _PATIENCE = 20
 

@@ -1,0 +1,1 @@
+"""The stack behind `auto`, and its members."""
