@@ -81,6 +81,7 @@ splitter:
   shuffled: "labelweave.plugins.splitters:Shuffled"
   stratified: "labelweave.plugins.splitters:Stratified"
   grouped: "labelweave.plugins.splitters:Grouped"
+  by_time: "labelweave.plugins.splitters:ByTime"
 reader:
   csv: "labelweave.plugins.readers.delimited:Delimited"
   json_lines: "labelweave.plugins.readers.json_lines:JsonLines"

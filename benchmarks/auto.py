@@ -21,13 +21,13 @@ def contest(data, seed, peers=PEERS, **protocol):
     tasks = fold_tasks(lw.load_recipe("auto", settings).recipe, data, seed)
     found, spent, pooled = {name: [] for name in ["auto", *peers]}, dict.fromkeys(["auto", *peers], 0.0), []
     for task in tasks:
-        train = np.delete(np.arange(len(data.Y)), task.test)
+        train = task.train
         Y, truth = data.Y[train].astype(float), data.Y[task.test]
         rows = np.random.default_rng(task.fold).permutation(len(Y))
         kept, hidden = np.split(rows, [round(protocol.get("labelled", 1) * len(Y))])
         Y[hidden] = np.nan
         started = time.perf_counter()
-        model = lw.load_recipe("auto").fit(data.table[train], Y).fitted
+        model = lw.load_recipe("auto", {"goal": "hamming_loss"}).fit(data.table[train], Y).fitted
         scores, margins = model.decide(data.table[task.test])
         spent["auto"] += time.perf_counter() - started
         found["auto"].append(lw.measure(truth, scores, margins > 0))

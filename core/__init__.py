@@ -3,6 +3,8 @@
 if __name__ != "labelweave.core":  # Under a second name, every class would exist twice.
     raise ImportError("import this package as labelweave.core")
 
+from labelweave.core.data.blocks import Block
+from labelweave.core.data.dataset import Dataset
 from labelweave.core.data.files import (
     Source,
     atomic_write,
@@ -12,10 +14,11 @@ from labelweave.core.data.files import (
     read_arrays,
     write_text,
 )
+from labelweave.core.data.groups import groups_from_values
 from labelweave.core.data.inputs import as_table, table_from_columns
 from labelweave.core.data.label_columns import check_label_size, labels_from_numbers
 from labelweave.core.data.labels import Labels
-from labelweave.core.data.roles import UNSPACED, has_id_name
+from labelweave.core.data.roles import has_id_name
 from labelweave.core.data.samples import NeighbourIndex, Samples
 from labelweave.core.data.spelling import is_missing
 from labelweave.core.data.table import (
@@ -27,6 +30,7 @@ from labelweave.core.data.table import (
     stack_tables,
     text_column,
 )
+from labelweave.core.data.words import UNSPACED, occurrences, pair_keys, tokenise
 from labelweave.core.errors import (
     DataError,
     LabelweaveError,
@@ -42,6 +46,7 @@ from labelweave.core.errors import (
     under_key,
 )
 from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix
+from labelweave.core.parts.blame import with_places
 from labelweave.core.parts.fitted import Fitted, all_remarks, all_tallies
 from labelweave.core.parts.interfaces import (
     Clusterer,
@@ -59,7 +64,6 @@ from labelweave.core.parts.interfaces import (
     Reader,
     SampleGraph,
     Splitter,
-    Thresholder,
 )
 from labelweave.core.parts.one_label import BinaryModel, OneLabelLearner
 from labelweave.core.parts.overrides import grid_points, override, walk_settings
@@ -99,11 +103,18 @@ from labelweave.core.pipeline.evaluation import (
     run_folds,
 )
 from labelweave.core.pipeline.folds import FoldResult, FoldTask, fold_tasks
-from labelweave.core.pipeline.loading import TEST_ROWS, Dataset, conventions_of, open_data, split_labels
+from labelweave.core.pipeline.held_out import (
+    inner_folds,
+    shuffled_by_group,
+    stratified_share,
+    with_their_groups,
+)
+from labelweave.core.pipeline.loading import TEST_ROWS, conventions_of, open_data, split_labels
 from labelweave.core.pipeline.model import Model, constant_label_warning
 from labelweave.core.pipeline.recipe import Protocol, Recipe, locate, read_recipe
 from labelweave.core.pipeline.scoring import metric_title
-from labelweave.core.pipeline.training import Trial, complete_rows, draw_seed
+from labelweave.core.pipeline.training import Thresholder, Trial, complete_rows, draw_seed, require_weighing
+from labelweave.core.progress import counted, stage
 
 __all__ = [
     "KINDS",
@@ -111,6 +122,7 @@ __all__ = [
     "TEST_ROWS",
     "UNSPACED",
     "BinaryModel",
+    "Block",
     "Bools",
     "Centres",
     "Classifier",
@@ -185,6 +197,7 @@ __all__ = [
     "complete_rows",
     "constant_label_warning",
     "conventions_of",
+    "counted",
     "declarations",
     "default",
     "describe_type",
@@ -192,10 +205,12 @@ __all__ = [
     "filled",
     "fold_tasks",
     "grid_points",
+    "groups_from_values",
     "has_id_name",
     "hookimpl",
     "import_extra",
     "in_file",
+    "inner_folds",
     "is_missing",
     "label_table",
     "labels_from_numbers",
@@ -206,20 +221,29 @@ __all__ = [
     "name_key",
     "name_of",
     "nearest_name",
+    "occurrences",
     "open_data",
     "override",
+    "pair_keys",
     "parse_yaml",
     "parsed_by_library",
     "quoted",
     "read_arrays",
     "read_recipe",
     "read_yaml",
+    "require_weighing",
     "run_folds",
+    "shuffled_by_group",
     "split_labels",
     "stack_tables",
+    "stage",
+    "stratified_share",
     "table_from_columns",
     "text_column",
+    "tokenise",
     "under_key",
     "walk_settings",
+    "with_places",
+    "with_their_groups",
     "write_text",
 ]

@@ -1,5 +1,6 @@
 """Errors that a user can mend, and helpers for wording them."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -23,7 +24,8 @@ class PluginError(LabelweaveError):
 
 
 class NotFittedError(LabelweaveError, AttributeError):
-    pass
+    def __reduce__(self) -> tuple[Any, ...]:
+        return not_fitted_error, self.args
 
 
 class SettingError(LabelweaveError):
@@ -43,6 +45,18 @@ class SettingConflict(SettingError):
 
 class LabelweaveWarning(UserWarning):
     pass
+
+
+class Remark(LabelweaveWarning):
+    """A warning that the model or result also keeps, so that a command can print it with the rest."""
+
+
+def not_fitted_error(message: str) -> NotFittedError:
+    """Where scikit-learn is loaded, the error is also of its class, which its tools catch."""
+    theirs = sys.modules.get("sklearn.exceptions")
+    bases = (NotFittedError, theirs.NotFittedError) if theirs else (NotFittedError,)
+    error: NotFittedError = type("NotFittedError", bases, {"__module__": __name__})(message)
+    return error
 
 
 @contextmanager

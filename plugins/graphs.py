@@ -19,7 +19,7 @@ from labelweave.core import (
 )
 from labelweave.core.numerics.arrays import row_lists
 from labelweave.core.numerics.budget import require_memory
-from labelweave.core.numerics.distances import gaussian, mean_distance
+from labelweave.core.numerics.distances import gaussian, mean_distance, relative_gaussian
 from labelweave.core.numerics.label_statistics import label_cosines
 
 
@@ -28,12 +28,14 @@ class LocalScales(Linker):
     typical: float
 
     def weights(self, nodes: Index, squared: Floats) -> Floats:
-        own = _reach(squared, self.typical)
-        return gaussian(squared, own[:, None] * self.scales[nodes])
+        return gaussian(squared, self._spreads(nodes, squared))
+
+    def _spreads(self, nodes: Index, squared: Floats) -> Floats:
+        return np.asarray(_reach(squared, self.typical)[:, None] * self.scales[nodes])
 
     def affinities(self, X: Matrix) -> tuple[Index, Floats, Bools]:
         nodes, squared = self.index.search(X, self.edges_per_row)
-        return nodes, self.weights(nodes, squared), squared[:, 0] == 0
+        return nodes, relative_gaussian(squared, self._spreads(nodes, squared)), squared[:, 0] == 0
 
 
 def _reach(squared: Floats, typical: float) -> Floats:
@@ -63,7 +65,7 @@ class OneScale(Linker):
 
     def affinities(self, X: Matrix) -> tuple[Index, Floats, Bools]:
         nodes, squared = self.index.search(X, self.edges_per_row)
-        return nodes, gaussian(squared, self.spread), squared[:, 0] == 0
+        return nodes, relative_gaussian(squared, self.spread), squared[:, 0] == 0
 
 
 class Gaussian(SampleGraph):

@@ -6,7 +6,17 @@ from typing import Annotated
 import numpy as np
 from numpy.random import Generator
 
-from labelweave.core import DataError, Index, Labels, Param, Splitter, Table, name_key, text_column
+from labelweave.core import (
+    DataError,
+    Floats,
+    Index,
+    Labels,
+    Param,
+    Splitter,
+    Table,
+    groups_from_values,
+    listed,
+)
 
 
 class Shuffled(Splitter):
@@ -51,17 +61,54 @@ class Grouped(Splitter):
     column: Annotated[str, Param("the column that names each row's group")]
 
     def assign_folds(self, table: Table, labels: Labels, folds: int, rng: Generator) -> Index:
-        codes: dict[str | int, int] = {}
-        texts = text_column(table.column(table.require(self.column)))
-        groups = np.array(
-            [codes.setdefault(name_key(text) or row, len(codes)) for row, text in enumerate(texts)]
-        )
-        if len(codes) < folds:
+        groups = groups_from_values(table.column(table.require(self.column)))
+        counts = np.bincount(groups)
+        if len(counts) < folds:
             raise DataError(
-                f"{table.source}: {folds} folds need as many groups, and {self.column!r} has {len(codes)}"
+                f"{table.source}: {folds} folds need as many groups, and {self.column!r} has {len(counts)}"
             )
-        counts, sizes, assigned = np.bincount(groups), np.zeros(folds), np.empty(len(codes), np.intp)
-        for group in np.argsort(-counts * rng.uniform(1, 1.5, len(counts))):
+        sizes, assigned = np.zeros(folds), np.empty(len(counts), np.intp)
+        roughly_largest_first = np.argsort(-counts * rng.uniform(1, 1.5, len(counts)))
+        for group in roughly_largest_first:
             assigned[group] = sizes.argmin()
             sizes[assigned[group]] += counts[group]
         return np.asarray(assigned[groups])
+
+    def groups_in(self, table: Table) -> Index | None:
+        column = table.find(self.column)
+        return None if column is None else groups_from_values(table.column(column))
+
+
+class ByTime(Splitter):
+    """Each fold is a period, tested on a model of the periods before it. The first period is never tested."""
+
+    forward = True
+    example = MappingProxyType({"column": "time"})
+    column: Annotated[str | None, Param("a column of dates or numbers; null is the only date column")] = None
+
+    def _times(self, table: Table) -> Floats:
+        dates = table.with_role("date")
+        if self.column is None and len(dates) != 1:
+            found = f"the date columns {listed(dates)}" if dates else "no date column"
+            raise DataError(f"{table.source}: it has {found}. Name the time with --set splitter.column=NAME")
+        name = table.require(self.column or dates[0])
+        if (times := table.column(name)).dtype == object:
+            raise DataError(
+                f"{table.source}: {name!r} holds neither dates nor numbers. Give it the role date"
+            )
+        return times
+
+    def assign_folds(self, table: Table, labels: Labels, folds: int, rng: Generator) -> Index:
+        """Rows of one moment stay together. A row with no time is only ever trained on."""
+        times = self._times(table)
+        dated = np.sort(times[~np.isnan(times)])
+        moments = np.unique(dated)
+        if len(moments) <= folds:
+            raise DataError(
+                f"{table.source}: {folds} folds by time need {folds + 1} different times, and it has {len(moments)}"
+            )
+        wanted_starts = moments.searchsorted(dated[np.arange(1, folds + 1) * len(dated) // (folds + 1)])
+        # Where many rows share a moment, move the starts apart so that no period is empty.
+        steps = np.arange(1, folds + 1)
+        starts = np.maximum.accumulate(np.clip(wanted_starts - steps, 0, len(moments) - 1 - folds)) + steps
+        return np.where(np.isnan(times), -1, moments[starts].searchsorted(times, "right") - 1)

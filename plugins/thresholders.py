@@ -5,7 +5,19 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.random import Generator
 
-from labelweave.core import Bools, Floats, Labels, Metric, Param, Rule, Thresholder, Trial, default, name_of
+from labelweave.core import (
+    Bools,
+    Floats,
+    Labels,
+    Metric,
+    Param,
+    Rule,
+    Thresholder,
+    Trial,
+    default,
+    name_of,
+    stratified_share,
+)
 from labelweave.core.numerics.arrays import ratio
 
 
@@ -34,8 +46,14 @@ def _cuts(labels: Labels, cuts: Floats | float, at_least_one: bool = False) -> C
 class Fixed(Thresholder):
     """One cut for every label."""
 
+    honours_weights = True
+
     cut: Annotated[float, Param("a label is on above this score", ge=0, le=1)] = 0.5
     at_least_one: Annotated[bool, Param("give every row its best label")] = False
+
+    @property
+    def learns_little(self) -> bool:
+        return True
 
     def fit_rule(self, trial: Trial, rng: Generator) -> Rule:
         return _cuts(trial.labels, self.cut, self.at_least_one)
@@ -47,15 +65,13 @@ class Midpoint(Thresholder):
     A label that lacks either among the scored rows is cut at 0.5.
     """
 
+    honours_weights = True
+
     share: Annotated[float, Param("share of the labelled rows scored, with labels hidden", gt=0, lt=1)] = 0.1
 
     def fit_rule(self, trial: Trial, rng: Generator) -> Rule:
-        # Evenly spaced rows, sorted by label set, give even the rare labels their share of positives.
-        labels, shuffled = trial.labels, rng.permutation(trial.labels.labelled_rows)
-        by_label_set = shuffled[np.lexsort(labels.positive[shuffled].T[np.argsort(-labels.frequencies)])]
-        count = int(np.ceil(self.share * len(shuffled)))
-        rows = by_label_set[((np.arange(count) + rng.random()) * len(shuffled) / count).astype(int)]
-        scores, truth = trial.hidden_scores(rows), trial.labels.take(rows)
+        rows = stratified_share(trial.samples.groups, trial.labels, self.share, rng)
+        scores, truth = trial.weighed(rows, trial.hidden_scores(rows))
         means = [
             ratio((scores * side).sum(axis=0), side.sum(axis=0)) for side in (truth.positive, truth.negative)
         ]
@@ -70,11 +86,17 @@ def _cut_for_count(scores: Floats, count: int) -> float:
 class LabelCount(Thresholder):
     """The cut at which as many labels are on as in the training rows (Read et al., 2009)."""
 
+    honours_weights = True
+
     per_label: Annotated[bool, Param("match each label's own count")] = False
     folds: Annotated[int, Param("inner folds", ge=2)] = 3
 
+    @property
+    def learns_little(self) -> bool:
+        return not self.per_label
+
     def fit_rule(self, trial: Trial, rng: Generator) -> Rule:
-        scores, truth = trial.held_out_scores(self.folds), trial.labels.take(trial.labels.labelled_rows)
+        scores, truth = trial.weighed(trial.labels.labelled_rows, trial.held_out_scores(self.folds))
         if not self.per_label:
             return _cuts(truth, _cut_for_count(scores[truth.known], int(truth.positive.sum())))
         columns = zip(scores.T, truth.known.T, truth.positive.sum(axis=0))
@@ -97,7 +119,13 @@ class Best(Rule):
 class TopK(Thresholder):
     """Each row's k best labels. Labels tied across the k-th place are all left off."""
 
+    honours_weights = True
+
     k: Annotated[int, Param("labels for each row", ge=1)] = 1
+
+    @property
+    def learns_little(self) -> bool:
+        return True
 
     def fit_rule(self, trial: Trial, rng: Generator) -> Rule:
         return Best(self.k)
@@ -106,12 +134,18 @@ class TopK(Thresholder):
 class Tuned(Thresholder):
     """The cut that does best on a metric out of fold. For macro_f1, each label gets its own."""
 
+    honours_weights = True
+
     goal: Annotated[Metric, Param("the metric to do best on")] = default("micro_f1")
     folds: Annotated[int, Param("inner folds", ge=2)] = 3
 
+    @property
+    def learns_little(self) -> bool:
+        return name_of(self.goal) != "macro_f1"
+
     def fit_rule(self, trial: Trial, rng: Generator) -> Rule:
-        scores, truth = trial.held_out_scores(self.folds), trial.labels.take(trial.labels.labelled_rows)
-        if name_of(self.goal) == "macro_f1":
+        scores, truth = trial.weighed(trial.labels.labelled_rows, trial.held_out_scores(self.folds))
+        if not self.learns_little:
             columns = zip(scores.T, truth.positive.T, truth.known.T)
             return _cuts(truth, np.array([_best_f1_cut(s[known], on[known]) for s, on, known in columns]))
         sample = rng.permutation(len(scores))[: max(2_000_000 // truth.count, 1000)]
@@ -130,7 +164,8 @@ class Tuned(Thresholder):
         values = np.nan_to_num([[value(rule) for rule in row] for row in rules], nan=-1e30)
         # Neighbouring cuts vote, so that one lucky cut does not win.
         padded = np.pad(values, ((0, 0), (1, 1)), mode="edge")
-        forced, place = divmod(int((padded[:, :-2] + 2 * values + padded[:, 2:]).argmax()), len(cuts))
+        smoothed = padded[:, :-2] + 2 * values + padded[:, 2:]
+        forced, place = divmod(int(smoothed.argmax()), len(cuts))
         best, plain = rules[forced][place], _cuts(truth, 0.5)
         # Leave 0.5 only for a gain that stands out from the noise between slices of the rows.
         slices = [slice(start, None, 10) for start in range(min(10, len(truth)))]

@@ -1,5 +1,5 @@
 # The most accurate model here, with nothing to choose: a calibrated blend of the members that suit the data.
-# --set goal=... picks the decision rule: hamming_loss, exact_match, micro_f1 or macro_f1.
+# --set goal=... picks the decision rule: micro_f1, macro_f1, hamming_loss or exact_match.
 preprocess: min_max
 method:
   use: stacking
@@ -41,4 +41,4 @@ method:
       min_unlabelled: 0.2
       max_all_rows: 50000  # Exact neighbours, which sparse rows need, cost the square of this.
       method: {use: propagation, propagator: {use: sylvester, alpha: 0.7, beta: 0}}
-thresholder: {use: tuned, goal: hamming_loss}
+thresholder: {use: tuned, goal: micro_f1}

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from labelweave import compare
 from labelweave.app.commands import options
-from labelweave.app.output.terminal import show_progress
+from labelweave.app.output.progress import show_folds
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,7 +25,7 @@ def run(arguments: Namespace) -> int:
             jobs=arguments.jobs,
             executor=options.executor(arguments),
             fresh=arguments.fresh,
-            progress=show_progress,
+            progress=show_folds,
         )
     except KeyboardInterrupt:
         print(

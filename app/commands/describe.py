@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from labelweave.app.commands import options
 from labelweave.app.insight.describe import RARE_POSITIVES, describe
 from labelweave.app.output.terminal import aligned, outline, print_json
+from labelweave.core import stage
 
 _SHOWN_NUMBERS = 20
 
@@ -17,7 +18,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     data = options.dataset(arguments, arguments.data)
-    found = describe(data)
+    with stage("describing"):
+        found = describe(data)
     if arguments.json:
         print_json(found)
         return

@@ -6,6 +6,7 @@ from labelweave import explain, load_model
 from labelweave.app.commands import options
 from labelweave.app.insight.diagram import draw_labels
 from labelweave.app.insight.rows import all_rows, identifiers
+from labelweave.app.output.quality import quality_lines
 from labelweave.app.output.terminal import outline, print_json, printable
 from labelweave.core import DataError, LabelweaveError
 
@@ -45,6 +46,8 @@ def run(arguments: Namespace) -> None:
     if arguments.json:
         print_json(found)
     elif rows is None:
+        if estimate := found.pop("estimate", None):
+            print("\n".join(map(printable, quality_lines(estimate, len(model.label_names_)))))
         print(outline({key: value for key, value in found.items() if value != {}}))
     else:
         for row in found["rows"]:

@@ -23,7 +23,10 @@ COMMANDS = {
 
 
 def _show_warning(message: Any, *_: Any, **__: Any) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+    from labelweave.app.output.progress import line_cleared
+
+    with line_cleared():
+        print(f"warning: {message}", file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -47,12 +50,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from labelweave.core import LabelweaveError
+    from labelweave.app.output.progress import progress_on_terminal
+    from labelweave.core.errors import LabelweaveError, Remark
 
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), progress_on_terminal():
+            warnings.simplefilter("ignore", Remark)  # Each command prints them with its result.
             warnings.showwarning = _show_warning
             status = arguments.run(arguments) or 0
         sys.stdout.flush()

@@ -27,7 +27,7 @@ def add_reading(parser: ArgumentParser, with_labels: bool = True) -> None:
             action="append",
             default=[],
             metavar="COLUMN=ROLE",
-            help="number, category, date, text, id or ignore; may be repeated",
+            help="number, category, date, text, id, weight or ignore; may be repeated",
         )
     group.add_argument("--encoding", default="utf-8", help="of a text file (default: utf-8)")
     group.add_argument(
@@ -48,10 +48,11 @@ def _pairs(texts: Sequence[str], option: str, from_right: bool = False) -> dict[
     return {name.strip(): value.strip() for name, _, value in split}
 
 
-def dataset(arguments: Namespace, source: str, test: str | None = None) -> Dataset:
+def dataset(arguments: Namespace, source: str, test: str | None = None, groups: str | None = None) -> Dataset:
     roles = _pairs(arguments.role, "--role", from_right=True)
+    options = reading_options(arguments)
     return load_data(
-        source, arguments.labels, test=test, roles=roles, blank=arguments.blank, **reading_options(arguments)
+        source, arguments.labels, test=test, groups=groups, roles=roles, blank=arguments.blank, **options
     )
 
 

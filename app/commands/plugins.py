@@ -14,6 +14,7 @@ from labelweave.core import (
     PluginError,
     catalogue,
     nearest_name,
+    stage,
 )
 
 
@@ -87,7 +88,8 @@ def _check(entries: list[Entry]) -> int:
     failures = 0
     for entry in entries:
         try:
-            check_part(entry.kind, entry.name)
+            with stage(f"checking {entry.kind} {entry.name}"):
+                check_part(entry.kind, entry.name)
             verdict = "ok"
         except NeedsSettings as reason:
             verdict = f"skipped: {reason}"

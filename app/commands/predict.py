@@ -5,6 +5,7 @@ import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from itertools import chain
 
 import numpy as np
@@ -13,7 +14,7 @@ from labelweave import load_model
 from labelweave.app.commands import options
 from labelweave.app.insight.rows import Rows, identifiers, stream_rows
 from labelweave.app.output.spreadsheet import Row, write_rows
-from labelweave.core import Bools, Model
+from labelweave.core import Bools, Model, stage
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -41,7 +42,8 @@ def _predicted(model: Model, chunks: Iterator[Rows], only_unlabelled: bool) -> I
         ids = identifiers(model, chunk.table, seen).values()
         seen += len(chunk.table)
         kept = np.flatnonzero(~chunk.labelled) if only_unlabelled else slice(None)
-        scores, margins = model.decide(chunk.table[kept])
+        with stage(f"{seen:,} rows"):
+            scores, margins = model.decide(chunk.table[kept])
         texts = zip(*(column[kept] for column in ids), tags_cells(margins > 0, model.label_names))
         yield from zip(texts, (row.tolist() for row in scores.round(6)))
 
@@ -50,8 +52,11 @@ def run(arguments: Namespace) -> None:
     options.check_output(arguments.out, arguments.data, arguments.model)
     model = load_model(arguments.model).fitted
     chunks = stream_rows(model, arguments.data, arguments.unlabelled, **options.reading_options(arguments))
-    first = next(chunks)
+    with stage("reading the rows"):
+        first = next(chunks)
     header = [*identifiers(model, first.table), "tags", *(f"score_{name}" for name in model.label_names)]
-    write_rows(arguments.out, header, _predicted(model, chain([first], chunks), arguments.unlabelled))
+    # Rows that scroll past on the terminal are their own progress.
+    with nullcontext() if arguments.out is None and sys.stdout.isatty() else stage("tagging"):
+        write_rows(arguments.out, header, _predicted(model, chain([first], chunks), arguments.unlabelled))
     if arguments.out:
         print(f"Wrote {arguments.out}.", file=sys.stderr)

@@ -6,7 +6,8 @@ from typing import Any
 
 from labelweave import evaluate
 from labelweave.app.commands import options
-from labelweave.app.output.terminal import aligned, keyed_table, print_json, show_progress
+from labelweave.app.output.progress import show_folds
+from labelweave.app.output.terminal import aligned, keyed_table, print_json, printable
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -30,22 +31,25 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     recipe = options.recipe(arguments)
+    grouped_folds = arguments.groups and not recipe.evaluate.splitter.forward
     protocol = {
         "folds": arguments.folds,
         "repeats": arguments.repeats,
         "folds_file": arguments.folds_file,
         "split": arguments.test and "given",
-        "splitter": arguments.groups and {"use": "grouped", "column": arguments.groups},
+        "splitter": {"use": "grouped", "column": arguments.groups} if grouped_folds else None,
         "metrics": arguments.metrics and [name.strip() for name in arguments.metrics.split(",")],
     }
-    data = options.dataset(arguments, arguments.data or "generated", arguments.test)
+    data = options.dataset(
+        arguments, arguments.data or "generated", arguments.test, None if grouped_folds else arguments.groups
+    )
     result = evaluate(
         recipe,
         data,
         seed=arguments.seed,
         jobs=arguments.jobs,
         executor=options.executor(arguments),
-        progress=show_progress,
+        progress=show_folds,
         **{key: value for key, value in protocol.items() if value is not None},
     ).to_dict()
     if arguments.json:
@@ -70,7 +74,17 @@ def _print_result(recipe: str, result: dict[str, Any], per_label: bool) -> None:
         [name, figures["mean"], figures["std"], "higher" if figures["greater_is_better"] else "lower"]
         for name, figures in result["metrics"].items()
     ]
-    print(aligned(["metric", "mean", "std", "better"], rows))
+    header, uncopied = ["metric", "mean", "std", "better"], result["without_near_copies"]
+    if uncopied:
+        header.insert(3, "without near-copies")
+        for row, value in zip(rows, uncopied["metrics"].values()):
+            row.insert(3, value)
+    print(aligned(header, rows))
+    if uncopied:
+        print(
+            f"\n{uncopied['rows_left_out']:,} test rows have a near-copy among the training rows. For texts that are "
+            f'really new, read the column "without near-copies", which is from the other {uncopied["rows"]:,}.'
+        )
     if per_label:
         print("\n" + keyed_table("label", result["per_label"]))
     notes = [f"{what}, mean over folds: {count:,.1f}" for what, count in result["counts"].items()]
@@ -80,4 +94,4 @@ def _print_result(recipe: str, result: dict[str, Any], per_label: bool) -> None:
         )
     notes += [f"not scored: {count:,} {what}" for what, count in result["skipped"].items()]
     if notes := notes + result["remarks"]:
-        print("\n" + "\n".join(notes))
+        print("\n" + "\n".join(map(printable, notes)))

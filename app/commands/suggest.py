@@ -8,6 +8,7 @@ from labelweave.app.commands.predict import tags_cells
 from labelweave.app.insight.rows import all_rows, identifiers
 from labelweave.app.insight.suggest import uncertainty
 from labelweave.app.output.spreadsheet import write_rows
+from labelweave.core import stage
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,7 +23,8 @@ def run(arguments: Namespace) -> None:
     options.check_output(arguments.out, arguments.data, arguments.model)
     model = load_model(arguments.model)
     rows = all_rows(model, arguments.data, **options.reading_options(arguments))
-    picks, table = suggest(model, rows, arguments.n), rows.table
+    with stage("choosing rows"):
+        picks, table = suggest(model, rows, arguments.n), rows.table
     margins = model.fitted.decide(table[picks])[1]
     shown = identifiers(model.fitted, table) | {name: table.cells[name] for name in table.with_role("text")}
     texts = zip(*(column[picks] for column in shown.values()), tags_cells(margins > 0, model.label_names_))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from labelweave.core import Dataset, Table, is_missing, name_key
+from labelweave.core.data.leaks import left_out_remarks
 from labelweave.core.numerics.arrays import dense, first_duplicates, is_sparse, join_columns
 
 RARE_POSITIVES = 10
@@ -60,4 +61,5 @@ def describe(data: Dataset) -> dict[str, Any]:
         "constant_features": int((dense(features.max(axis=0)) == dense(features.min(axis=0))).sum()),
         "test_rows": 0 if data.test_from is None else len(table) - data.test_from,
         "columns": _columns(table),
+        "remarks": left_out_remarks(table),
     }

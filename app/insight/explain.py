@@ -16,6 +16,7 @@ from labelweave.core import (
     Table,
     all_remarks,
     all_tallies,
+    counted,
     name_of,
 )
 from labelweave.core.numerics.arrays import is_sparse, logit
@@ -29,6 +30,8 @@ def explain(model: Classifier, data: Any = None, rows: Sequence[int] | None = No
     """The model's summary; with data, also the reasons for each of `rows` (from 0; the first three by default)."""
     fitted = model.fitted
     summary = fitted.predictor.summary(fitted.label_names)
+    if fitted.estimate:
+        summary = fitted.estimate.summary(fitted.label_names) | summary
     if "exemplars" in summary:
         summary["exemplars"] = {
             name: [_training_row(fitted, row) for row in own] for name, own in summary["exemplars"].items()
@@ -47,7 +50,9 @@ def explain(model: Classifier, data: Any = None, rows: Sequence[int] | None = No
             raise DataError(
                 f"{table.source}: it has {len(table):,} rows, so there is no row at position {outside[0]}"
             )
-        result["rows"] = [{"row": names[row], "labels": _reasons(fitted, table[[row]])} for row in rows]
+        result["rows"] = [
+            {"row": names[row], "labels": _reasons(fitted, table[[row]])} for row in counted("row", rows)
+        ]
     return result
 
 

@@ -19,6 +19,7 @@ from labelweave.core import (
     open_data,
     split_labels,
     stack_tables,
+    stage,
 )
 
 
@@ -71,7 +72,8 @@ def all_rows(classifier: Classifier, data: Any, **options: Any) -> Rows:
             np.zeros(len(data.table), bool) if labels is None else labels.is_labelled,
         )
     source = data if isinstance(data, str | os.PathLike) else as_table(data)
-    parts = list(stream_rows(classifier.fitted, source, read_labels=True, **options))
+    with stage("reading the rows"):
+        parts = list(stream_rows(classifier.fitted, source, read_labels=True, **options))
     return Rows(
         stack_tables([part.table for part in parts]), np.concatenate([part.labelled for part in parts])
     )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from labelweave.app.insight.rows import all_rows
-from labelweave.core import Classifier, DataError, Floats, Index, LabelweaveError
+from labelweave.core import Classifier, DataError, Dataset, Floats, Index, LabelweaveError
 from labelweave.core.numerics.distances import Points, gaussian
 
 _CANDIDATES = 3000
@@ -26,7 +26,7 @@ def suggest(model: Classifier, data: Any, n: int = 10) -> Index:
     """
     if n < 1:
         raise LabelweaveError(f"the number of rows to suggest must be at least 1, not {n}")
-    rows, fitted = all_rows(model, data), model.fitted
+    rows, fitted = all_rows(model, data.train if isinstance(data, Dataset) else data), model.fitted
     pool = np.flatnonzero(~rows.labelled)
     if not len(pool):
         raise DataError(f"{rows.table.source}: it has no unlabelled row")

@@ -1,7 +1,6 @@
 """Aligned tables, summaries and progress for a terminal."""
 
 import json
-import sys
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
@@ -82,10 +81,3 @@ def outline(summary: dict[str, Any]) -> str:
 def print_json(value: Any) -> None:
     """An undefined figure is null, since JSON has no NaN."""
     print(json.dumps(json.loads(json.dumps(value), parse_constant=lambda _: None), indent=2))
-
-
-def show_progress(done: int, total: int) -> None:
-    if sys.stderr.isatty():
-        bar = "#" * (30 * done // total)
-        sys.stderr.write("\r\033[K" + (f"[{bar:<30}] fold {done:,} of {total:,}" if done < total else ""))
-        sys.stderr.flush()

@@ -23,6 +23,8 @@ from labelweave.core import (
     fold_tasks,
     override,
     run_folds,
+    stage,
+    with_places,
 )
 
 
@@ -62,7 +64,10 @@ def compare(
                     places.setdefault(key, f"{arm.title} on {name}, repeat {task.repeat}, fold {task.fold}")
     results = {key: found for key, task in tasks.items() if not fresh and (found := store.load(key, task))}
     reused, pending, failures = len(results), [key for key in tasks if key not in results], {}
-    with closing(run_folds([tasks[key] for key in pending], runner, progress)) as finished:
+    with (
+        stage("comparing"),
+        closing(run_folds([tasks[key] for key in pending], runner, progress)) as finished,
+    ):
         for number, result in finished:
             key = pending[number]
             if isinstance(result, FoldResult):
@@ -70,9 +75,10 @@ def compare(
                 results[key] = result
             else:
                 kind = "" if isinstance(result, LabelweaveError) else f"{type(result).__name__}: "
-                failures[number] = f"{places[key]}: {kind}{result}"
+                failures[number] = f"{places[key]}: {kind}{with_places(result)}"
 
-    def cell(own: list[str], rows: int) -> Cell:
+    def cell(own: list[str]) -> Cell:
+        rows = len(tasks[own[0]].data.table)
         return Cell(
             [results.get(key) for key in own], float(np.mean([len(tasks[key].test) for key in own])) / rows
         )
@@ -80,7 +86,7 @@ def compare(
     outcomes = [
         Outcome(
             e,
-            [[cell(keys[arm, name], len(data.table)) for name, data in e.datasets.items()] for arm in e.arms],
+            [[cell(keys[arm, name]) for name in e.datasets] for arm in e.arms],
         )
         for e in experiments
     ]
@@ -96,7 +102,8 @@ def compare(
     from labelweave.app.studies.report import write_report
 
     failed = [failures[number] for number in sorted(failures)]
-    text = write_report(Path(out), title, outcomes, failed, store.versions)
+    with stage("writing the report"):
+        text = write_report(Path(out), title, outcomes, failed, store.versions)
     return Comparison(outcomes, text, failed, len(results) - reused, reused)
 
 

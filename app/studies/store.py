@@ -4,6 +4,7 @@ import hashlib
 import json
 import platform
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
@@ -17,7 +18,9 @@ from labelweave.core import (
     Dataset,
     FoldResult,
     FoldTask,
+    Index,
     LabelweaveError,
+    Metric,
     Part,
     Recipe,
     filled,
@@ -26,8 +29,10 @@ from labelweave.core import (
     write_text,
 )
 from labelweave.core.numerics.arrays import is_sparse
+from labelweave.plugins.metrics.decisions import EMPTY_LABELS, Overlap
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""In version 1, a macro average counted a label with no positive and no prediction as 0."""
 VERSIONS = {
     "labelweave": __version__,
     "python": platform.python_version(),
@@ -41,11 +46,31 @@ def data_checksum(data: Dataset) -> str:
     table, labels, digest = data.table, data.labels, hashlib.sha256()
     X = table.numbers
     arrays = [X.data, X.indices.astype(np.int64), X.indptr.astype(np.int64)] if is_sparse(X) else [X]
+    arrays += [facts for facts in (table.weights, table.groups) if facts is not None]
     for array in *arrays, labels.positive, labels.known:
         digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
     cells = {name: [table.roles[name], values.tolist()] for name, values in table.cells.items()}
     digest.update(json.dumps([X.shape, table.number_names, labels.names, cells, data.test_from]).encode())
     return digest.hexdigest()
+
+
+def _rows_checksum(rows: Index) -> str:
+    return hashlib.sha256(rows.astype("<i8").tobytes()).hexdigest()
+
+
+def _migrated(result: FoldResult, metrics: Sequence[Metric]) -> FoldResult:
+    """A result of format 1 with its macro averages worked out again, by today's rule, from each label's counts."""
+    macros = [metric for metric in metrics if isinstance(metric, Overlap) and metric.averaging() == "macro"]
+    if not macros:
+        return result
+    hits, false, missed, rest = np.array(result.confusion).T
+    counts, seen = (hits, hits + false, hits + missed), hits + false + missed + rest > 0
+    values = {metric_title(metric): metric.of_counts(*counts, seen) for metric in macros}
+    empty = int((seen & (hits + false + missed == 0)).sum()) * any(
+        metric.skips_empty_labels for metric in macros
+    )
+    skipped = result.skipped | ({EMPTY_LABELS: empty} if empty else {})
+    return replace(result, metrics=result.metrics | values, skipped=skipped)
 
 
 def _plugin_code(recipe: Recipe) -> dict[str, str]:
@@ -78,13 +103,18 @@ class Store:
         if id(task.recipe) not in self._described:
             described = {"recipe": filled(task.recipe), "plugin_code": _plugin_code(task.recipe)}
             self._described[id(task.recipe)] = task.recipe, described
-        return self._described[id(task.recipe)][1] | {
-            "data_checksum": self._checksum(task.data),
-            "test_rows": hashlib.sha256(task.test.astype("<i8").tobytes()).hexdigest(),
-            "seed": task.seed,
-            "repeat": task.repeat,
-            "fold": task.fold,
-        }
+        unused = {} if task.unused is None else {"unused_rows": _rows_checksum(task.unused)}
+        return (
+            self._described[id(task.recipe)][1]
+            | unused
+            | {
+                "data_checksum": self._checksum(task.data),
+                "test_rows": _rows_checksum(task.test),
+                "seed": task.seed,
+                "repeat": task.repeat,
+                "fold": task.fold,
+            }
+        )
 
     def key(self, task: FoldTask) -> str:
         identity = self._identity(task)
@@ -93,13 +123,15 @@ class Store:
         deciding = identity | {"recipe": identity["recipe"] | {"evaluate": protocol}}
         return hashlib.sha256(json.dumps(deciding, sort_keys=True, default=repr).encode()).hexdigest()[:32]
 
-    def _read(self, key: str) -> tuple[FoldResult, dict[str, str]] | None:
+    def _read(self, key: str, task: FoldTask) -> tuple[FoldResult, dict[str, str]] | None:
         """The stored result and the versions behind it, unless the file is absent or damaged."""
         path = self.folder / f"{key}.json"
         try:
             record = json.loads(path.read_bytes())
             if record["format"] <= FORMAT_VERSION:
                 result = FoldResult(**record["result"])
+                if record["format"] == 1:
+                    result = _migrated(result, task.recipe.evaluate.metrics)
                 metrics = {title: float(value) for title, value in result.metrics.items()}
                 return replace(result, metrics=metrics), dict(record["versions"])
         except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
@@ -108,7 +140,7 @@ class Store:
 
     def load(self, key: str, task: FoldTask) -> FoldResult | None:
         """The stored result, if it has every metric that the task asks for."""
-        stored = self._read(key)
+        stored = self._read(key, task)
         if stored is None or not set(map(metric_title, task.recipe.evaluate.metrics)) <= set(
             stored[0].metrics
         ):
@@ -118,8 +150,12 @@ class Store:
 
     def save(self, key: str, task: FoldTask, result: FoldResult) -> None:
         # Metrics that the study no longer asks for are kept, since the same code gave the same model.
-        if (stored := self._read(key)) and stored[1] == VERSIONS:
-            result = replace(result, metrics=stored[0].metrics | result.metrics)
+        if (stored := self._read(key, task)) and stored[1] == VERSIONS:
+            result = replace(
+                result,
+                metrics=stored[0].metrics | result.metrics,
+                uncopied_metrics=stored[0].uncopied_metrics | result.uncopied_metrics,
+            )
         record = {
             "format": FORMAT_VERSION,
             "versions": VERSIONS,

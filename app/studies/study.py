@@ -49,6 +49,7 @@ class DataEntry(Settings):
     labels: Annotated[Any, Param("as --labels")] = None
     test: Annotated[str | None, Param("a file of test rows, for `split: given`")] = None
     folds_file: Annotated[str | None, Param("each row's test fold")] = None
+    groups: Annotated[str | None, Param("as --groups")] = None
     roles: Annotated[dict[str, str], Param("as --role")] = default({})
     blank: Annotated[str, Param("as --blank")] = "unknown"
     encoding: Annotated[str, Param("as --encoding")] = "utf-8"
@@ -174,7 +175,7 @@ def _experiment(plan: Plan, folder: Path, loaded: dict[str, Dataset]) -> Experim
         if repr(source) not in loaded:
             options = {
                 key: getattr(source, key)
-                for key in ("roles", "blank", "encoding", "decimal", "dates", "sheet")
+                for key in ("groups", "roles", "blank", "encoding", "decimal", "dates", "sheet")
             }
             loaded[repr(source)] = load_data(
                 beside(source.data), beside(source.labels), test=beside(source.test), **options

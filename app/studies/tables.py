@@ -8,6 +8,7 @@ import numpy as np
 from labelweave.app.studies import statistics
 from labelweave.app.studies.outcome import Cell, Outcome
 from labelweave.core import Floats, label_table, mean_and_deviation
+from labelweave.core.pipeline.evaluation import uncopied_mean
 
 MOST_COMPARED = 12
 
@@ -125,7 +126,8 @@ def _pair_table(outcome: Outcome, data: int | None) -> ResultTable:
 
 
 def _label_table(outcome: Outcome, data: int) -> ResultTable:
-    names = list(outcome.experiment.datasets.values())[data].labels.names
+    dataset = list(outcome.experiment.datasets.values())[data]
+    names = (dataset if outcome.experiment.protocol.split == "given" else dataset.train).labels.names
     columns = {
         title: label_table(names, np.sum([fold.confusion for fold in row[data].finished], axis=0))
         for title, row in zip(outcome.titles, outcome.cells)
@@ -150,6 +152,13 @@ def section_of(outcome: Outcome, with_labels: bool) -> Section:
         tables += [
             _pair_table(outcome, data) for data in ([None] if len(everywhere) > 1 else []) + list(everywhere)
         ]
+    if any(fold.copied_rows for row in outcome.cells for cell in row for fold in cell.finished):
+        for metric in outcome.directions:
+            values = np.array(
+                [[uncopied_mean(cell.finished, metric) for cell in row] for row in outcome.cells]
+            )
+            caption = f"{metric} on the test rows with no near-copy in training"
+            tables.append(_plain_table(caption, outcome.data_names, outcome, values, 4))
     for name, values in outcome.counts().items():
         tables.append(_plain_table(f"Mean count of {name}", outcome.data_names, outcome, values, 1))
     tables.append(

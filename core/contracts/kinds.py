@@ -145,10 +145,13 @@ def _weights(W: Any, size: int) -> None:
 
 
 def _splitter(part: kinds.Splitter, samples: Any, labels: Any) -> None:
-    table = Table(samples.X, cells={"group": np.arange(len(labels)).astype(str).astype(object)})
+    if part.forward and len(labels) < 3:
+        return
+    rows = np.arange(len(labels))
+    table = Table(samples.X, cells={"group": rows.astype(str).astype(object), "time": rows * 1.0})
     first, second = (np.asarray(part.assign_folds(table, labels, 2, rng())) for _ in range(2))
     require(
-        first.shape == (len(labels),) and set(first.tolist()) == {0, 1},
+        first.shape == (len(labels),) and set(first.tolist()) - {-1} == {0, 1},
         "give each row a fold, and each fold a row.",
     )
     require(np.array_equal(first, second), "one seed gave two results. Draw only from the `rng` given.")

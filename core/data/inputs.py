@@ -1,5 +1,6 @@
 """Arrays and data frames from Python callers, as tables and labels. The inputs are never changed."""
 
+import os
 from dataclasses import replace
 from typing import Any
 
@@ -9,13 +10,27 @@ from scipy import sparse
 from labelweave.core.data.label_columns import labels_from_numbers, read_labels
 from labelweave.core.data.labels import Labels
 from labelweave.core.data.roles import has_id_name
+from labelweave.core.data.spelling import is_missing
 from labelweave.core.data.table import Table, check_names, name_key, text_column
 from labelweave.core.data.tags import read_tags
 from labelweave.core.errors import DataError, listed
 
+_CATEGORY_TYPES = ("category", "Categorical", "Enum")
+
 
 def is_frame(data: Any) -> bool:
     return hasattr(data, "columns") and hasattr(data, "dtypes")
+
+
+def _column(values: Any) -> Any:
+    """A polars series as an array. Values that are not plain numbers stay Python's own, with None for missing."""
+    if not hasattr(values, "null_count"):
+        return values
+    whole_with_gaps = values.dtype.is_integer() and values.null_count() and has_id_name(values.name)
+    if values.dtype.is_float() or (values.dtype.is_integer() and not whole_with_gaps):
+        return values.to_numpy()
+    items = values.to_list()
+    return np.array(items) if set(map(type, items)) == {bool} else np.fromiter(items, object, len(items))
 
 
 def table_from_columns(columns: list[tuple[str, Any]], source: str) -> Table:
@@ -39,9 +54,16 @@ def as_table(X: Any, source: str = "X") -> Table:
     if isinstance(X, Table):
         return X
     if is_frame(X):
-        table = table_from_columns([(str(name), values) for name, values in X.items()], source)
-        categories = {str(name): "category" for name, dtype in X.dtypes.items() if str(dtype) == "category"}
-        return replace(table, roles=categories)
+        pairs = X.items() if hasattr(X, "items") else ((name, X[name]) for name in X.columns)
+        table = table_from_columns([(str(name), _column(values)) for name, values in pairs], source)
+        declared = (
+            name for name, dtype in zip(X.columns, X.dtypes) if str(dtype).startswith(_CATEGORY_TYPES)
+        )
+        return replace(table, roles=dict.fromkeys(map(str, declared), "category"))
+    if isinstance(X, str | os.PathLike):
+        if os.path.isfile(X) or not isinstance(X, str):
+            raise DataError(f"{X} is a file. Read it with labelweave.load_data, and pass what that returns")
+        X = [X]
     array = X if sparse.issparse(X) else _array(X, source)
     if array.dtype.kind == "c":
         raise DataError(f"{source}: Complex data not supported")
@@ -84,7 +106,9 @@ def as_labels(Y: Any) -> tuple[Labels, tuple[Any, ...] | None, bool]:
         return read_labels(table, table.names, blank_is_none=False), None, False
     if sparse.issparse(Y):
         return labels_from_numbers(Y, None, "Y"), None, False
-    if _holds_tags(Y):
+    named_as_tags = name_key(str(getattr(Y, "name", ""))) in ("tags", "labels")
+    Y = _column(Y)
+    if _holds_tags(Y, named_as_tags):
         return (
             read_tags(table_from_columns([("tags", list(Y))], "Y"), "tags", blank_is_none=False),
             None,
@@ -104,14 +128,19 @@ def as_labels(Y: Any) -> tuple[Labels, tuple[Any, ...] | None, bool]:
     return labels_from_numbers(array, None, "Y"), classes, flat
 
 
-def _holds_tags(Y: Any) -> bool:
-    """Whether Y is one list of tag names for each row, or a series named as a tags column."""
-    if name_key(str(getattr(Y, "name", ""))) in ("tags", "labels") and getattr(Y.dtype, "kind", "O") == "O":
-        return True
-    if not isinstance(Y, list | tuple) and (getattr(Y, "ndim", 0) != 1 or Y.dtype != object):
+def _holds_tags(Y: Any, named_as_tags: bool) -> bool:
+    """Whether each row is a list of tag names, or a text of tags. Two plain words are the values of one label."""
+    if not isinstance(Y, list | tuple) and (getattr(Y, "ndim", 0) != 1 or Y.dtype.kind not in "OU"):
         return False
+    if named_as_tags:
+        return True
     first = next((row for row in Y if isinstance(row, list | tuple | set | np.ndarray) and len(row)), None)
-    return first is not None and isinstance(next(iter(first)), str)
+    if first is not None:
+        return isinstance(next(iter(first)), str)
+    texts = {name_key(row) for row in Y if isinstance(row, str) and not is_missing(row)}
+    if any(mark in text for text in texts for mark in ";,|["):
+        return True
+    return len(texts) > 2 and not {"yes", "no"} <= texts
 
 
 def _two_values(y: Any, keep_values: bool) -> tuple[Any, tuple[Any, ...] | None]:

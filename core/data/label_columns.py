@@ -129,6 +129,19 @@ def _holds_tags(table: Table, column: str, values: Floats, many_valued: bool) ->
     return any("," in text for text in texts) and not all(re.fullmatch(r"-?[01],0+", text) for text in texts)
 
 
+def refuse_only_yeses(labels: Labels, source: str) -> None:
+    """A column of yeses and blanks has no example of a no, so every row would get its label."""
+    if labels.from_tags:
+        return
+    only_yeses = labels.positive.any(axis=0) & ~labels.negative.any(axis=0) & ~labels.known.all(axis=0)
+    if only_yeses.any():
+        raise DataError(
+            f"{source}: the label column {listed(np.array(labels.names)[only_yeses].tolist())} holds only yeses and "
+            "blanks. If a blank means no, add --blank none. If the tag is new and older rows were never checked for "
+            "it, mark it as `new` in a label list (--label-list)"
+        )
+
+
 def check_label_size(rows: int, labels: int, source: str) -> None:
     if labels > MAX_LABELS:
         raise DataError(f"{source}: it has {labels:,} labels; the limit is {MAX_LABELS:,}")

@@ -14,12 +14,14 @@ class Labels:
     """`positive` and `known` are (n, q), and an unknown cell is never positive.
 
     A method may be given only some of the caller's labels; `caller_names` lists them all.
+    `from_tags` says that rows listed their labels, so that a label outside `names` is off and not unknown.
     """
 
     positive: Bools
     known: Bools
     names: tuple[str, ...]
     caller_names: tuple[str, ...] = ()
+    from_tags: bool = False
 
     def __len__(self) -> int:
         return len(self.positive)
@@ -56,7 +58,11 @@ class Labels:
     def select(self, columns: Index) -> "Labels":
         names = tuple(self.names[j] for j in columns)
         return Labels(
-            self.positive[:, columns], self.known[:, columns], names, self.caller_names or self.names
+            self.positive[:, columns],
+            self.known[:, columns],
+            names,
+            self.caller_names or self.names,
+            self.from_tags,
         )
 
     def hide(self, rows: Index) -> Self:

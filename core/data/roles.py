@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 
 from labelweave.core.data.spelling import CONVENTIONS, SERIAL_DATE, Reading, is_missing, read_column
 from labelweave.core.data.table import Table, text_column
-from labelweave.core.errors import DataError, nearest_name, quoted
+from labelweave.core.data.words import UNSPACED
+from labelweave.core.errors import DataError, listed, nearest_name, quoted
 from labelweave.core.numerics.arrays import is_sparse, join_columns
 
-ROLES = ("number", "category", "date", "text", "id", "ignore")
-UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
-"""Thai, kana and Chinese characters, which are written without spaces."""
+ROLES = ("number", "category", "date", "text", "id", "weight", "ignore")
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(#|unnamed: ?0|编号|序号)$)|[a-z](Id|ID)$")
 _SERIAL_NAME = re.compile(r"(?i)(^|[\W_])(no|nr|num|number|key|ref|index|row|ticket)\.?$|#$")
@@ -87,6 +86,12 @@ def settle(
         if role not in ROLES:
             raise DataError(f"{role!r} is not a role for the column {name!r}. {nearest_name(role, ROLES)}")
         chosen[table.require(name)] = role
+    if weighing := [name for name, role in chosen.items() if role == "weight"]:
+        if weighing[1:]:
+            raise DataError(f"{table.source}: only one column can hold the weights, not {listed(weighing)}")
+        table = settle(table, chosen | {weighing[0]: "number"}, conventions, fallback)
+        left_out = {**table.left_out, weighing[0]: "it holds the rows' weights"}
+        return replace(table.without(weighing), weights=table.column(weighing[0]), left_out=left_out)
     if not is_sparse(table.numbers) and roles is not None:
         for name in filter(has_id_name, table.number_names or ()):
             values = table.column(name)

@@ -1,18 +1,21 @@
 """Encoded rows, with the distances and neighbour lists that their users share."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
+from labelweave.core.data.blocks import TEXT_KINDS, Block, BlockKind, number_block
+from labelweave.core.data.groups import renumbered
 from labelweave.core.numerics.arrays import Floats, Index, Matrix, is_sparse
 from labelweave.core.numerics.distances import Points
-from labelweave.core.numerics.neighbours import nearest
+from labelweave.core.numerics.neighbours import nearest, nearest_outside
 from labelweave.core.numerics.partition import Cells, partition
 from labelweave.core.parts.fitted import Fitted
 
 EXACT_SEARCH_ROWS = 20_000
+_SPARE_NEIGHBOURS = 20
 Value = TypeVar("Value")
 
 
@@ -59,19 +62,49 @@ class NeighbourIndex(Fitted):
 class Samples:
     """X is (n, d) in float64, dense or CSR, with no missing value. Never change it.
 
-    Its last `text_columns` columns encode text. `origin` is each row's place in the caller's data.
+    `blocks` says what its columns are. `origin` is each row's place in the caller's data. `weights` (n,) is above 0,
+    or None where all rows count alike. Rows that share a number in `groups` must be held out together.
     """
 
-    def __init__(self, X: Matrix, text_columns: int = 0, origin: Index | None = None) -> None:
-        self.X, self.text_columns = X, text_columns
+    def __init__(
+        self,
+        X: Matrix,
+        blocks: Sequence[Block] = (),
+        origin: Index | None = None,
+        groups: Index | Callable[[], Index | None] | None = None,
+        weights: Floats | None = None,
+    ) -> None:
+        self.X, self.weights = X, weights
+        self.blocks = tuple(blocks) or (number_block(X, X.shape[1]),)
         self.origin = np.arange(X.shape[0]) if origin is None else origin
+        self._groups = groups
         self._shared: dict[Hashable, Any] = {}
 
     def __len__(self) -> int:
         return int(self.X.shape[0])
 
+    @cached_property
+    def groups(self) -> Index:
+        """Each row's group, from 0. They are found when first asked for, since many methods hold no row out."""
+        given = self._groups() if callable(self._groups) else self._groups
+        return np.arange(len(self)) if given is None else renumbered(given)
+
+    def width_of(self, *kinds: BlockKind) -> int:
+        """How many columns are of these kinds."""
+        return sum(block.width for block in self.blocks if block.kind in kinds)
+
+    @property
+    def text_columns(self) -> int:
+        """How many columns encode text. They come last."""
+        return self.width_of(*TEXT_KINDS)
+
     def take(self, rows: Index) -> "Samples":
-        return Samples(self.X[rows], self.text_columns, self.origin[rows])
+        """Those rows. A row that is taken twice is in one group with its copy."""
+        weights = None if self.weights is None else self.weights[rows]
+        return Samples(self.X[rows], self.blocks, self.origin[rows], lambda: self.groups[rows], weights)
+
+    def with_weights(self, weights: Floats | None) -> "Samples":
+        return Samples(self.X, self.blocks, self.origin, lambda: self.groups, weights)
 
     @cached_property
     def points(self) -> Points:
@@ -88,6 +121,26 @@ class Samples:
         value: Value = self._shared[key]
         return value
 
-    def neighbours(self, k: int) -> tuple[Index, Floats]:
-        """Each row's k nearest other rows and their squared distances, both (n, k)."""
-        return self.shared(("neighbours", k), lambda: self.index.search(None, k))
+    def neighbours(self, k: int, other_groups: bool = False) -> tuple[Index, Floats]:
+        """Each row's k nearest other rows and their squared distances, both (n, k). Its copies are left out.
+
+        With `other_groups`, so is its whole group, as it must be where a row learns from its neighbours' labels.
+        """
+        apart = self.groups if other_groups else self.origin
+        return self.shared(("neighbours", k, other_groups), lambda: self._nearest_outside(apart, k))
+
+    def _nearest_outside(self, groups: Index, k: int) -> tuple[Index, Floats]:
+        largest = int(np.bincount(groups).max())
+        if largest in (1, len(self)):
+            return self.index.search(None, k)
+        k = min(k, len(self) - largest)
+        nodes, squared = self.index.search(None, k + min(largest - 1, _SPARE_NEIGHBOURS))
+        outside = groups[nodes] != groups[:, None]
+        first_outside = np.argsort(~outside, axis=1, kind="stable")[:, :k]
+        nodes, squared = (
+            np.take_along_axis(nodes, first_outside, 1),
+            np.take_along_axis(squared, first_outside, 1),
+        )
+        if len(short := np.flatnonzero(outside.sum(axis=1) < k)):
+            nodes[short], squared[short] = nearest_outside(self.points, short, groups, k)
+        return nodes, squared

@@ -45,6 +45,10 @@ class Table:
     label_spec: str | None = None  # For one that says which columns they are, as --labels would.
     first_index: int | None = None  # For one that numbers features from here, with no fixed last one.
     first_row: int = 0  # How many rows came before this table, in a format without lines.
+    is_test: bool = False  # Whether these are the test rows of a file that holds a split.
+    weights: Floats | None = None  # How much each row counts in training.
+    groups: Index | None = None  # A number that each row shares with the rows that it belongs with.
+    left_out: Mapping[str, str] = field(default_factory=dict)  # Columns that are no features, and why.
 
     def __len__(self) -> int:
         return int(self.numbers.shape[0])
@@ -83,8 +87,10 @@ class Table:
     def with_role(self, role: str) -> list[str]:
         return [name for name in self.names if self.roles.get(name) == role]
 
-    def place(self, row: int, column: str | int) -> str:
+    def place(self, row: int, column: str | int | None = None) -> str:
         where = f"row {self.first_row + row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        if column is None:
+            return f"{self.source}, {where}"
         if isinstance(column, int):
             column = column + 1 if self.number_names is None else self.number_names[column]
         return f"{self.source}, {where}, column {column!r}"
@@ -97,6 +103,8 @@ class Table:
             cells={name: values[rows] for name, values in self.cells.items()},
             lines=None if self.lines is None else self.lines[rows],
             labels=None if self.labels is None else self.labels.take(rows),
+            weights=None if self.weights is None else self.weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
         )
 
     def without(self, names: Sequence[str]) -> "Table":
@@ -144,8 +152,12 @@ def stack_tables(tables: Sequence[Table]) -> Table:
             )
     labels = [table.labels for table in tables if table.labels is not None]
     lines = [table.lines for table in tables if table.lines is not None]
+    weighted = any(table.weights is not None for table in tables)
+    weights = (np.ones(len(table)) if table.weights is None else table.weights for table in tables)
     return replace(
         first,
+        weights=np.concatenate(list(weights)) if weighted else None,
+        groups=None,
         numbers=join_rows(blocks),
         cells={name: np.concatenate([table.cells[name] for table in tables]) for name in first.cells},
         lines=np.concatenate(lines) if len(lines) == len(tables) else None,
@@ -158,7 +170,7 @@ def stack_labels(parts: Sequence[Labels]) -> Labels:
     """Match labels by name. One that a part does not list is off in that part's labelled rows."""
     if all(part.names == parts[0].names for part in parts):
         positive, known = np.vstack([p.positive for p in parts]), np.vstack([p.known for p in parts])
-        return Labels(positive, known, parts[0].names)
+        return replace(parts[0], positive=positive, known=known)
     spelt: dict[str, str] = {}
     for name in (name for part in parts for name in part.names):
         spelt.setdefault(name_key(name), name)
@@ -170,7 +182,7 @@ def stack_labels(parts: Sequence[Labels]) -> Labels:
         known = np.repeat(part.is_labelled[:, None], len(keys), axis=1)
         own = [column[name_key(name)] for name in part.names]
         positive[:, own], known[:, own] = part.positive, part.known
-        widened.append(Labels(positive, known, tuple(spelt[key] for key in keys)))
+        widened.append(replace(part, positive=positive, known=known, names=tuple(spelt[key] for key in keys)))
     return stack_labels(widened)
 
 

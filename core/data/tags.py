@@ -53,7 +53,8 @@ def _at_weak_separator(cells: list[str]) -> dict[str, list[str]]:
     return {}
 
 
-def _split_all(texts: list[str]) -> dict[str, list[str]]:
+def split_tags(texts: list[str]) -> dict[str, list[str]]:
+    """The tags in each of a column's distinct cells."""
     lists = {text: _listed_tags(text) for text in texts}
     typed = {text: _STRONG.split(text) for text, items in lists.items() if items is None}
     alone = {name_key(piece) for pieces in typed.values() for piece in pieces}
@@ -86,7 +87,7 @@ def read_tags(table: Table, column: str, blank_is_none: bool) -> Labels:
     """Labels sorted by name. A blank cell is an unlabelled row, and `[]` is a row with no tag."""
     texts = [text.strip() for text in text_column(table.column(column))]
     counts = Counter(texts)
-    tags = _without_full_stops(_split_all([text for text in counts if not is_missing(text)]))
+    tags = _without_full_stops(split_tags([text for text in counts if not is_missing(text)]))
     uses: Counter[str] = Counter()
     for text, items in tags.items():
         uses.update(dict.fromkeys(items, counts[text]))
@@ -107,4 +108,4 @@ def read_tags(table: Table, column: str, blank_is_none: bool) -> Labels:
     labelled = np.array([text in tags or (blank_is_none and not text) for text in code], bool)
     rows = np.array([code[text] for text in texts], np.intp)
     known = np.repeat(labelled[rows, None], len(keys), axis=1)
-    return Labels(patterns[rows], known, tuple(spelt[key] for key in keys))
+    return Labels(patterns[rows], known, tuple(spelt[key] for key in keys), from_tags=True)

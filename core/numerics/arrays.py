@@ -129,3 +129,11 @@ def squash(values: Floats) -> Floats:
 def soft_threshold(values: Floats, amount: Floats | float) -> Floats:
     """sign(z) (|z| - k)+."""
     return np.asarray(values - np.minimum(np.maximum(values, -amount), amount))
+
+
+def margins_for(on: Bools, scores: Floats) -> Floats:
+    """Margins for decisions that are not a cut of the scores: above 0 where `on`, and in the scores' order."""
+    slight = 1e-6
+    when_on = np.maximum(scores - 0.5, 0.0) + slight * (scores + slight)
+    when_off = np.minimum(scores - 0.5, 0.0) - slight * (1 - scores)
+    return np.asarray(np.where(on, when_on, when_off))

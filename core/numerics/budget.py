@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -66,6 +67,8 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
         return [work(item) for item in items]
     pool = ThreadPoolExecutor(workers)
     try:
-        return list(pool.map(work, items))
+        # Each item runs in a copy of the caller's context, so that its solvers' reports get back.
+        futures = [pool.submit(copy_context().run, work, item) for item in items]
+        return [future.result() for future in futures]
     finally:
         pool.shutdown(cancel_futures=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from labelweave.core.numerics.arrays import Floats
+from labelweave.core.numerics.stopping import report_stop
 
 
 def accelerated(step: Callable[[Floats], Floats], start: Floats) -> Iterator[Floats]:
@@ -45,7 +46,7 @@ def lbfgs(
     """Minimise a smooth convex function, which returns its value and gradient. `precondition` guesses H^-1."""
     x, history = start, list[tuple[Floats, Floats, float]]()
     value, gradient = objective(x)
-    scale = 1.0
+    scale, expected_fall = 1.0, np.inf
     for _ in range(max_rounds):
         direction, shares = -gradient, []
         for move, change, product in reversed(history):
@@ -55,15 +56,17 @@ def lbfgs(
         for (move, change, product), share in zip(history, reversed(shares)):
             direction += (share - np.vdot(change, direction) / product) * move
         slope, length = float(np.vdot(gradient, direction)), 1.0
-        if -slope <= tolerance * abs(value):
+        expected_fall = -slope / max(abs(value), 1e-300)
+        if expected_fall <= tolerance:
             break
-        while (trial := objective(x + length * direction))[
-            0
-        ] > value + 1e-4 * length * slope and length > 1e-12:
+        trial = objective(x + direction)
+        while trial[0] > value + 1e-4 * length * slope and length > 1e-12:
             length /= 3
+            trial = objective(x + length * direction)
         move, change = length * direction, trial[1] - gradient
         x, (value, gradient) = x + move, trial
         if (product := float(np.vdot(move, change))) > 0:
             history = [*history[-7:], (move, change, product)]
             scale = product / float(np.vdot(change, precondition(change)))
+    report_stop("L-BFGS", expected_fall, tolerance)
     return x

@@ -129,6 +129,13 @@ def gaussian(squared: Floats, spread: Floats | float) -> Floats:
     return np.asarray(np.exp(np.maximum(exponent, -60.0, out=exponent), out=exponent))
 
 
+def relative_gaussian(squared: Floats, spread: Floats | float) -> Floats:
+    """As `gaussian`, but a row that is far from everything keeps the proportions between its weights."""
+    exponent = squared / spread
+    remoteness = np.maximum(exponent.min(axis=1, keepdims=True) - 30.0, 0.0)
+    return gaussian(exponent - remoteness, 1.0)
+
+
 def mean_squared_distance(X: Matrix) -> float:
     """Twice the total variance; 1 if all rows are equal."""
     middle = np.asarray(X.mean(axis=0))

@@ -10,6 +10,7 @@ from labelweave.core.numerics.budget import CACHE_BYTES, row_blocks
 from labelweave.core.numerics.descent import accelerated, spectral_norm
 from labelweave.core.numerics.distances import inner_products
 from labelweave.core.numerics.factors import inverse_root, ridge_inverse, ridged
+from labelweave.core.numerics.stopping import report_stop
 
 
 def reconstruct(X: Matrix, sparsity: float, rounds: int) -> Matrix:
@@ -95,4 +96,5 @@ def regress(
     for _ in islice(accelerated(step, np.zeros((n, q + 1))), max_rounds):
         if gap <= tolerance:
             break
+    report_stop("MLFE's regression", gap, tolerance)
     return B, b

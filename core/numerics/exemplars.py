@@ -152,17 +152,23 @@ class _NeighbourLists:
             position = np.full(len(self.squared), -1, np.int32)
             position[rows] = unserved
             candidates = position.take(self.shared.take(rows, axis=0))
-            keep = candidates >= 0
-            seen = keep.cumsum(axis=1, dtype=np.uint8)
-            served = seen[:, -1] >= k
-            targets[served, 1:] = candidates[keep & (seen <= min(k, 255)) & served[:, None]].reshape(-1, k)
+            in_group = candidates >= 0
+            found_so_far = in_group.cumsum(
+                axis=1, dtype=np.uint8
+            )  # A shared list is short enough for a byte.
+            wanted = min(k, _SHARED_WIDTH + 1)  # No list holds more, so a larger k is never served.
+            served = found_so_far[:, -1] >= wanted
+            first_k_of_served = in_group & (found_so_far <= wanted) & served[:, None]
+            targets[served, 1:] = candidates[first_k_of_served].reshape(-1, k)
             unserved = np.flatnonzero(~served)
         if len(unserved):
             targets[unserved, 1:] = self._search(rows, unserved, k)
-        similarities = self.squared.ravel().take(rows[targets] + len(self.squared) * rows[:, None])
+        edge_cells = len(self.squared) * rows[:, None] + rows[targets]
+        similarities = self.squared.take(edge_cells)
         similarities *= -group.counts[:, None]
         # A slight tilt breaks the symmetry between rows that would serve equally well.
-        similarities[:, 0] = group.preference * (1 + _TILT * (targets[:, 0] * _GOLDEN_RATIO % 1))
+        scattered = targets[:, 0] * _GOLDEN_RATIO % 1
+        similarities[:, 0] = group.preference * (1 + _TILT * scattered)
         return Edges(targets, similarities)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from labelweave.core.numerics.arrays import Bools, Floats, Matrix, is_sparse, ratio, scale_columns, scale_rows
 from labelweave.core.numerics.budget import CACHE_BYTES, in_threads, row_blocks
 from labelweave.core.numerics.conjugate import conjugate_gradients
+from labelweave.core.numerics.stopping import report_stop
 
 _STRIPS = 8
 
@@ -48,12 +49,14 @@ def iterate_propagation(
     S: Matrix, P: Floats, Y: Floats, alpha: float, beta: float, tolerance: float, max_rounds: int
 ) -> Floats:
     """The same limit by the paper's iteration, from F = Y."""
-    gamma, F = 1 - alpha - beta, Y
+    gamma, F, error = 1 - alpha - beta, Y, np.inf
     for _ in range(max_rounds):
         previous, F = F, alpha * (S @ F) + beta * (F @ P) + gamma * Y
         # Each round contracts by alpha + beta, so the error left is at most the last change over gamma.
-        if np.linalg.norm(F - previous) <= tolerance * gamma * np.linalg.norm(F):
+        error = float(ratio(np.linalg.norm(F - previous), gamma * np.linalg.norm(F)))
+        if error <= tolerance:
             break
+    report_stop("The propagation's iteration", error, tolerance)
     return F
 
 

@@ -5,13 +5,16 @@ from numpy.random import Generator
 
 from labelweave.core.numerics.arrays import Floats, Index, Matrix, dense, is_sparse, one_hot, squared_norms
 from labelweave.core.numerics.budget import CACHE_BYTES, row_blocks
+from labelweave.core.numerics.stopping import report_stop
 
 
 def kmeans(X: Matrix, count: int, rng: Generator, max_rounds: int = 50) -> tuple[Floats, Index]:
     """At most `count` centres (m, d), fewer if X has fewer distinct rows, and each row's centre (n,)."""
     middle = 0.0 if is_sparse(X) else X.mean(axis=0)
     centred = X if is_sparse(X) else X - middle
-    centres, members = lloyd(centred, dense(centred[_spread_rows(centred, count, rng)]), max_rounds)
+    centres, members = lloyd(
+        centred, dense(centred[_spread_rows(centred, count, rng)]), max_rounds, "k-means"
+    )
     return centres + middle, members
 
 
@@ -31,12 +34,16 @@ def _spread_rows(X: Matrix, count: int, rng: Generator) -> list[int]:
     return chosen
 
 
-def lloyd(X: Matrix, centres: Floats, max_rounds: int) -> tuple[Floats, Index]:
-    """Assign rows and move centres until at most one row in 200 moves. An empty centre stays put."""
+def lloyd(X: Matrix, centres: Floats, max_rounds: int, solver: str | None = None) -> tuple[Floats, Index]:
+    """Assign rows and move centres until at most one row in 200 moves. An empty centre stays put.
+
+    With a `solver` name, it reports the share of rows that moved last.
+    """
     n, count = X.shape[0], len(centres)
     centres, sums, members = centres.copy(), np.zeros(centres.shape), np.full(n, -1)
     blocks = list(row_blocks(n, 8 * count, CACHE_BYTES))
     parts = [X] if len(blocks) == 1 else [X[block] for block in blocks]
+    moved = np.arange(n)
     for _ in range(max_rounds):
         # The nearest centre has the largest x . c - |c|^2 / 2.
         halves = 0.5 * squared_norms(centres)
@@ -48,6 +55,8 @@ def lloyd(X: Matrix, centres: Floats, max_rounds: int) -> tuple[Floats, Index]:
         np.divide(sums, sizes, out=centres, where=sizes > 0)
         if len(moved) <= n // 200:
             break
+    if solver:
+        report_stop(solver, len(moved) / n, 1 / 200)
     return centres, members
 
 

@@ -46,3 +46,12 @@ def entropy_order(entropies: Floats) -> Index:
         sums -= entropies[:, order[place]]
         sums[order[place]] = np.inf
     return order
+
+
+def area_under_curve(positives: Floats, negatives: Floats) -> float:
+    """The chance that a positive outscores a negative. A tie counts as half."""
+    if not len(positives) or not len(negatives):
+        return np.nan
+    ordered = np.sort(negatives)
+    beaten = ordered.searchsorted(positives, "left") + ordered.searchsorted(positives, "right")
+    return float(beaten.mean() / (2 * len(negatives)))

@@ -93,7 +93,11 @@ class IterativeKernel(RowKernel):
         rhs = ridge * change[near] - block @ w
         step = np.full(len(near), total / len(near))
         residual = centred(rhs - system(step))[:, None]
-        step += conjugate_gradients(lambda d: centred(system(d[:, 0]))[:, None], residual, 0.02)[:, 0]
+
+        def on_the_plane(d: Floats) -> Floats:
+            return centred(system(d[:, 0]))[:, None]
+
+        step += conjugate_gradients(on_the_plane, residual, 0.02, solver=None)[:, 0]
         shift = self.X @ (w + transposed @ step)
         return step, float(np.mean(ridge * (change[near] - step) - shift[near])), shift
 

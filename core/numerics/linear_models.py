@@ -7,21 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from labelweave.core.numerics.arrays import Bools, Floats, Matrix, is_sparse, sigmoid
+from labelweave.core.numerics.arrays import Bools, Floats, Matrix, is_sparse, ratio, sigmoid
 from labelweave.core.numerics.conjugate import column_dots, conjugate_gradients
+from labelweave.core.numerics.stopping import report_stop
+
+_MOST_ROUNDS = 100
 
 
 def fit_linear(
     X: Matrix,
     targets: Floats,
-    known: Bools,
+    known: Bools | Floats,
     scales: Floats | None,
     c: float,
     logistic: bool,
     tolerance: float,
     offsets: Floats | None = None,
 ) -> tuple[Floats, Floats]:
-    """Weights (p, m) and biases (m,). `targets` and `known` are (n, m);
+    """Weights (p, m) and biases (m,). `targets` and `known` are (n, m), and `known` may weigh each cell.
     `scales` (p, m) multiplies each problem's features, so a 0 takes one out. `offsets` (n, m) are added to the outputs.
 
     The loss is the cross-entropy if `logistic`, and otherwise half the squared error.
@@ -55,7 +58,7 @@ def fit_linear(
         return weights * (p - targets), weights * p * (1 - p)
 
     first_size = None
-    for _ in range(100):
+    for _ in range(_MOST_ROUNDS):
         error, curve = errors(f)
         # The bias is solved for exactly, which centres each product on the curvature's weights.
         share = curve / (curve.sum(axis=0) + 1e-30)
@@ -63,7 +66,8 @@ def fit_linear(
         gradient = W + back(error + curve * bias_step)
         size = np.sqrt(column_dots(gradient, gradient))
         first_size = size if first_size is None else first_size
-        active = (size > tolerance * first_size + 1e-12) | (np.abs(bias_step) > 10 * tolerance)
+        measure = np.maximum(ratio(size - 1e-12, first_size), np.abs(bias_step) / 10)
+        active = measure > tolerance
         if not active.any():
             break
 
@@ -75,7 +79,8 @@ def fit_linear(
             product += D
             return product
 
-        step = conjugate_gradients(hessian, -gradient * active, 0.15 if logistic else tolerance / 2)
+        step_tolerance = 0.15 if logistic else tolerance / 2
+        step = conjugate_gradients(hessian, -gradient * active, step_tolerance, solver=None)
         shift = forward(step)
         bias_step = bias_step * active - column_dots(shift, share)
         shift += bias_step
@@ -91,5 +96,8 @@ def fit_linear(
         W += length * step
         bias += length * bias_step
         f += length * shift
+    report_stop(
+        "Logistic regression" if logistic else "Ridge regression", measure.max(initial=0.0), tolerance
+    )
     W = W.astype(float) * (1.0 if scales is None else scales)
     return W, bias - middle @ W

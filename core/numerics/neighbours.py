@@ -60,3 +60,13 @@ def nearest(points: Points, queries: Matrix | None, k: int) -> tuple[Index, Floa
             np.fill_diagonal(squared[:, block], np.inf)
         indices[block], distances[block] = smallest(squared, k, noise)
     return indices, distances
+
+
+def nearest_outside(points: Points, rows: Index, groups: Index, k: int) -> tuple[Index, Floats]:
+    """As `nearest` for the points `rows`, among the points of other groups. Each must have k such points."""
+    indices, distances = np.empty((len(rows), k), np.intp), np.empty((len(rows), k))
+    for block in points.query_blocks(len(rows)):
+        squared, noise = points.expand(points.X[rows[block]])
+        squared[groups[rows[block], None] == groups] = np.inf
+        indices[block], distances[block] = smallest(squared, k, noise)
+    return indices, distances

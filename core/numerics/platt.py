@@ -4,19 +4,23 @@ import numpy as np
 
 from labelweave.core.numerics.arrays import Bools, Floats, sigmoid
 from labelweave.core.numerics.conjugate import column_dots
+from labelweave.core.numerics.stopping import report_stop
 
 
-def fit_platt(margins: Floats, targets: Bools, known: Bools, ridge: float = 1.0) -> tuple[Floats, Floats]:
-    """Slopes a >= 0 and offsets b, each (m,), with P(on) = sigmoid(a margin + b). The inputs are (n, m).
+def fit_platt(
+    margins: Floats, targets: Bools, known: Bools | Floats, ridge: float = 1.0
+) -> tuple[Floats, Floats]:
+    """Slopes a >= 0 and offsets b, each (m,), with P(on) = sigmoid(a margin + b). The inputs are (n, m),
+    and `known` may weigh each cell.
 
     The targets are (P + 1) / (P + 2) and 1 / (N + 2). The ridge on a stops a model whose margins are
     nearly constant from having their noise magnified.
     """
     weights = known.astype(float)
-    positives, total = (targets & known).sum(axis=0), known.sum(axis=0)
+    positives, total = (targets * weights).sum(axis=0), weights.sum(axis=0)
     soft = np.where(targets, (positives + 1) / (positives + 2), 1 / (total - positives + 2))
-    middle = column_dots(margins, weights) / np.maximum(total, 1)
-    centred = (margins - middle) * weights
+    middle = column_dots(margins, weights) / np.maximum(total, 1e-300)
+    centred = (margins - middle) * (weights > 0)
     prior = np.log((positives + 1) / (total - positives + 1))
     slope, offset = np.zeros(len(prior)), prior.copy()
     reach = np.abs(centred).max(axis=0)
@@ -35,4 +39,5 @@ def fit_platt(margins: Floats, targets: Bools, known: Bools, ridge: float = 1.0)
         offset -= length * d_b
         if largest.max(initial=0.0) < 1e-3:
             break
+    report_stop("Platt's calibration", largest.max(initial=0.0), 1e-3)
     return np.maximum(slope, 0.0), np.where(slope > 0, offset - slope * middle, prior)

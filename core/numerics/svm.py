@@ -11,6 +11,7 @@ import numpy as np
 
 from labelweave.core.numerics.arrays import Floats
 from labelweave.core.numerics.linear_kernel import LinearKernel
+from labelweave.core.numerics.stopping import report_stop
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ def _smo(
         beta[i] = high[i] if move == room_i else beta[i] + move
         beta[j] = low[j] if move == room_j else beta[j] - move
         gradient -= move * (column - kernel.column(j))
+    report_stop("The SVM", top - bottom, tolerance)
     free = (beta > low) & (beta < high)
     bias = float(gradient[free].mean() if free.any() else (top + bottom) / 2)
     return SvmSolution(beta, bias, y - gradient + bias, bool(top - bottom <= tolerance))

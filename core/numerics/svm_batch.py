@@ -68,12 +68,14 @@ def fit_svms(
     tolerance: float,
     fast_start: bool,
     max_steps: int,
+    row_weights: Floats | None = None,
 ) -> tuple[Floats, Floats, Floats, bool]:
     """Weights (p, m), biases (m,), training margins (n, m), and whether every problem converged."""
     # A repeated row becomes one row with a larger penalty, and an unknown cell gets none.
     signs = np.where(known, 2.0 * targets - 1, 0.0)
     keys = first_duplicates(pool) * len(signs) + first_duplicates(signs)
-    _, rows, code, copies = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+    _, rows, code = np.unique(keys, return_index=True, return_inverse=True)
+    copies = np.bincount(code, row_weights)
     distinct = pool[rows]
     y, costs = np.ascontiguousarray(signs[rows].T), np.ascontiguousarray(c * copies * known[rows].T)
     weights, biases, margins = np.zeros(allowed.shape), np.zeros(len(y)), np.zeros(y.shape)

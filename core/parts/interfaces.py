@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from numpy.random import Generator
 
@@ -18,14 +18,10 @@ from labelweave.core.parts.results import (
     Linker,
     Predictor,
     Problems,
-    Rule,
     Scaling,
     Scorer,
 )
 from labelweave.core.parts.settings import Part
-
-if TYPE_CHECKING:
-    from labelweave.core.pipeline.training import Trial
 
 Result = TypeVar("Result")
 
@@ -47,6 +43,9 @@ class Orderer(Part, kind="orderer"):
 
 class Learner(Part, kind="learner"):
     """Learns many binary problems over one pool of columns."""
+
+    honours_weights: ClassVar[bool] = False
+    """Whether it uses `problems.weights`. If not, fitting on weighted rows is refused."""
 
     @abstractmethod
     def fit_batch(self, problems: Problems, rng: Generator) -> Scorer: ...
@@ -82,12 +81,19 @@ class Metric(Part, kind="metric"):
         """Counts of what the metric leaves out, keyed by a description."""
         return {}
 
+    def left_out(self, truth: Labels, predicted: Bools) -> dict[str, int]:
+        """As `skipped`. Override this one where the decisions matter too."""
+        return self.skipped(truth)
+
 
 class Method(Part, kind="method"):
     """Turns rows and labels into a predictor, usually by composing other parts.
 
     Every label that it is given has a positive and a negative.
     """
+
+    honours_weights: ClassVar[bool] = False
+    """Whether it uses `train.weights`, or hands them on to its parts. If not, fitting on weighted rows is refused."""
 
     @property
     def uses_unlabelled_rows(self) -> bool:
@@ -98,7 +104,10 @@ class Method(Part, kind="method"):
     def fit_method(self, train: Samples, labels: Labels, rng: Generator) -> Predictor: ...
 
     def fit_held_out(self, train: Samples, labels: Labels, rng: Generator) -> tuple[Predictor, Floats] | None:
-        """The predictor, and each row's scores without its own labels, if that is cheaper than folds."""
+        """The predictor, and each row's scores without its group's labels, if that is cheaper than folds.
+
+        A method that defines this is fitted by it, in place of `fit_method`.
+        """
         return None
 
 
@@ -141,19 +150,19 @@ class LabelGraph(Part, kind="label_graph"):
         """Symmetric, non-negative weights (q, q) with a zero diagonal."""
 
 
-class Thresholder(Part, kind="thresholder"):
-    """Chooses the rule that turns scores into decisions."""
-
-    @abstractmethod
-    def fit_rule(self, trial: "Trial", rng: Generator) -> Rule: ...
-
-
 class Splitter(Part, kind="splitter"):
     """Deals rows into folds."""
 
+    forward: ClassVar[bool] = False
+    """If true, the folds are in order of time, and each is tested on a model of the folds before it."""
+
+    def groups_in(self, table: Table) -> Index | None:
+        """The groups that it keeps whole, if any. The splits within training then keep them whole too."""
+        return None
+
     @abstractmethod
     def assign_folds(self, table: Table, labels: Labels, folds: int, rng: Generator) -> Index:
-        """Each row's test fold, from 0 to folds - 1."""
+        """Each row's test fold, from 0 to folds - 1, or -1 for a row that is never tested."""
 
 
 class Reader(Part, kind="reader"):

@@ -16,6 +16,10 @@ class BinaryModel(Fitted, ABC):
     def logit(self, X: Matrix) -> Floats:
         """Log-odds (n,) for rows with the columns that it was fitted on."""
 
+    def decisions(self, X: Matrix) -> Bools:
+        """Whether each row is on. Override it for a model that has a threshold of its own."""
+        return self.logit(X) > 0
+
 
 class EachProblem(Scorer):
     models: tuple[BinaryModel, ...]
@@ -23,6 +27,13 @@ class EachProblem(Scorer):
 
     def problem_logits(self, pool: Matrix, problem: int) -> Floats:
         return self.models[problem].logit(take_columns(pool, self.columns[problem]))
+
+    @property
+    def decides(self) -> bool:
+        return type(self.models[0]).decisions is not BinaryModel.decisions
+
+    def problem_decisions(self, pool: Matrix, problem: int) -> Bools:
+        return self.models[problem].decisions(take_columns(pool, self.columns[problem]))
 
     def logits(self, pool: Matrix) -> Floats:
         return np.column_stack([self.problem_logits(pool, problem) for problem in range(len(self.models))])

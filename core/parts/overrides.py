@@ -7,16 +7,20 @@ from math import prod
 from typing import Any, TypeVar
 
 from labelweave.core.errors import SettingConflict, SettingError, listed, nearest_name, under_key
-from labelweave.core.parts.settings import Settings
 
-AnySettings = TypeVar("AnySettings", bound=Settings)
+AnySettings = TypeVar("AnySettings")
 Path = tuple[str, ...]
 MAX_GRID_POINTS = 10_000
 
 
+def _is_settings(node: Any) -> bool:
+    """By its shape, since `Settings` is built on this module."""
+    return hasattr(node, "spelt_out") and not isinstance(node, type)
+
+
 def _children(node: Any) -> dict[str, Any]:
-    if isinstance(node, Settings):
-        return node.get_params()
+    if _is_settings(node):
+        return dict(node.get_params())
     if isinstance(node, tuple):
         return {str(place): item for place, item in enumerate(node)}
     return dict(node) if isinstance(node, dict) else {}
@@ -28,7 +32,7 @@ def walk_settings(node: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
         yield from walk_settings(child, (*path, key))
 
 
-def _full_path(settings: Settings, text: str) -> Path:
+def _full_path(settings: Any, text: str) -> Path:
     """A path may leave out its start, where what remains names one setting only."""
     path = tuple(text.split("."))
     if path[0] in settings.get_params():
@@ -60,7 +64,7 @@ def _apply(node: Any, changes: dict[Path, Any]) -> Any:
         node = {}  # Another part starts from its own defaults.
     if isinstance(node, str):
         node = {"use": node}
-    if hasattr(node, "set_params") and not isinstance(node, Settings):  # Another library's estimator.
+    if hasattr(node, "set_params") and not _is_settings(node):  # Another library's estimator.
         from copy import deepcopy
 
         return deepcopy(node).set_params(**{"__".join(path): value for path, value in changes.items()})
@@ -71,8 +75,8 @@ def _apply(node: Any, changes: dict[Path, Any]) -> Any:
         with under_key(key):
             inner = {path[1:]: value for path, value in changes.items() if path[0] == key}
             children[key] = _apply(children.get(key), inner)
-    if isinstance(node, Settings):
-        return dataclasses.replace(node, **children)  # type: ignore[type-var]
+    if _is_settings(node):
+        return dataclasses.replace(node, **children)
     return tuple(children.values()) if isinstance(node, tuple) else children
 
 

@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
+from labelweave.core.data.blocks import BlockKind
 from labelweave.core.data.samples import NeighbourIndex, Samples
 from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix, join_columns, take_columns
 from labelweave.core.parts.fitted import Fitted
@@ -16,6 +17,9 @@ Influence = tuple[Index, Floats]
 
 
 class ColumnCoder(Fitted, ABC):
+    kind: ClassVar[BlockKind | None] = None
+    """What its columns are. None is the usual kind for the column's role, such as words for text."""
+
     @abstractmethod
     def encode(self, values: Any) -> Matrix:
         """Columns (n, p) for an array of texts, or of days since 1970 for dates."""
@@ -62,15 +66,22 @@ class Problems:
     """m binary problems over one pool (n, p). Each has at least one known positive and one negative.
 
     `targets` and `known` are (n, m). `allowed` (p, m) marks the columns that each problem may use.
+    `weights` (n,) is None unless the rows have weights and the learner honours them.
     """
 
     pool: Matrix
     targets: Bools
     known: Bools
     allowed: Bools
+    weights: Floats | None = None
 
     def __len__(self) -> int:
         return int(self.targets.shape[1])
+
+    @property
+    def cell_weights(self) -> Floats:
+        """How much each target counts, shape (n, m): its row's weight, or 0 if it is unknown."""
+        return self.known * (1.0 if self.weights is None else self.weights[:, None])
 
     def single(self, problem: int) -> tuple[Matrix, Bools]:
         """One problem's own columns and its targets, over the rows where it is known."""
@@ -91,6 +102,14 @@ class Scorer(Fitted, ABC):
     def problem_logits(self, pool: Matrix, problem: int) -> Floats:
         """One column of `logits`. Override it where that saves work."""
         return self.logits(pool)[:, problem]
+
+    @property
+    def decides(self) -> bool:
+        """Whether it has decisions of its own, in `problem_decisions`, that are not the logits' signs."""
+        return False
+
+    def problem_decisions(self, pool: Matrix, problem: int) -> Bools:
+        return self.problem_logits(pool, problem) > 0
 
     def given(self, features: Matrix, link_count: int) -> Conditional:
         """For chains: fix the pool's first columns, and try s settings of its last `link_count` for each row."""

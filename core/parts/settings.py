@@ -23,6 +23,7 @@ from typing import (
 )
 
 from labelweave.core.errors import SettingError, nearest_name, quoted, under_key
+from labelweave.core.parts.overrides import override
 from labelweave.core.parts.registry import KINDS, catalogue
 
 _BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
@@ -94,8 +95,6 @@ class Settings:
 
     def set_params(self, **changes: Any) -> Self:
         """A copy with these changes, since settings are immutable."""
-        from labelweave.core.parts.overrides import override
-
         return override(self, {key.replace("__", "."): value for key, value in changes.items()})
 
     def __sklearn_clone__(self) -> Self:
@@ -158,6 +157,8 @@ def build(hint: Any, value: Any) -> Any:
         if value is None and NoneType in arguments:
             return None
         options = [option for option in arguments if option is not NoneType]
+        if isinstance(value, list | tuple):
+            options.sort(key=lambda option: getattr(option, "__origin__", None) is not tuple)
         return build(type(value) if type(value) in options else options[0], value)
     if origin is tuple:
         items = list(value) if isinstance(value, list | tuple) else [] if value is None else [value]

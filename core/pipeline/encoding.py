@@ -1,14 +1,14 @@
 """A table as one matrix: imputed, encoded and scaled as the training rows decided."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
-from labelweave.core.data.roles import settle
+from labelweave.core.data.blocks import Block, BlockKind, number_block
+from labelweave.core.data.schema import Schema
 from labelweave.core.data.table import Table
-from labelweave.core.errors import DataError, listed
+from labelweave.core.errors import DataError
 from labelweave.core.numerics.arrays import Floats, Matrix, dense, is_sparse, join_columns, ratio
 from labelweave.core.numerics.distances import mean_squared_distance
 from labelweave.core.parts.fitted import Fitted
@@ -19,79 +19,7 @@ LARGEST_NUMBER = 1e100
 _LARGEST_SCALED = 1e15  # Squared distances must fit in float32.
 _SPARSE_SHARE = 0.2
 _SPARSE_WIDTH = 100
-
-
-class Schema(Fitted):
-    """The columns that a model needs. `number_names` is None where they go by position."""
-
-    width: int
-    number_names: tuple[str, ...] | None
-    first_index: int | None
-    other_roles: tuple[tuple[str, str], ...]
-    spellings: tuple[tuple[str, str], ...]
-
-    @classmethod
-    def of(cls, table: Table) -> "Schema":
-        roles = tuple((name, table.roles[name]) for name in table.names if name in table.cells)
-        width, spellings = table.numbers.shape[1], tuple(table.spellings.items())
-        return cls(width, table.number_names, table.first_index, roles, spellings)
-
-    @property
-    def id_names(self) -> list[str]:
-        return [name for name, role in self.other_roles if role == "id"]
-
-    @property
-    def feature_roles(self) -> dict[str, str]:
-        others = {name: role for name, role in self.other_roles if role not in ("id", "ignore")}
-        return dict.fromkeys(self.number_names or (), "number") | others
-
-    def blank_row(self) -> Table:
-        cells = {
-            name: np.array([np.nan]) if role == "date" else np.array([""], object)
-            for name, role in self.other_roles
-        }
-        return Table(sparse.csr_array((1, self.width)), self.number_names, cells)
-
-    def conform(self, table: Table, conventions: Mapping[str, str | None] | None = None) -> Table:
-        """`table` with exactly these features, under these names, and with whichever ids it has."""
-        if self.first_index is not None and table.first_index is not None:
-            return replace(table, numbers=table.renumbered(self.first_index, self.width))
-        if self.number_names is None or not table.names:
-            return self._by_position(table if not table.names else settle(table, {}, conventions))
-        needed = self.feature_roles
-        if missing := [name for name in needed if table.find(name) is None]:
-            raise DataError(f"{table.source}: the model needs the missing column(s) {listed(missing)}")
-        roles = dict(self.other_roles) | needed
-        own = {name: found for name in roles if (found := table.find(name)) is not None}
-        used = set(own.values())
-        table = settle(
-            table.without([name for name in table.names if name not in used]),
-            {found: roles[name] for name, found in own.items()},
-            conventions,
-            {own[name]: spelling for name, spelling in self.spellings if name in own},
-        )
-        order = [table.positions[own[name]] for name in self.number_names]
-        return replace(
-            table,
-            numbers=table.numbers if order == list(range(len(order))) else table.numbers[:, order],
-            number_names=self.number_names,
-            cells={name: table.cells[found] for name, found in own.items() if found in table.cells},
-            header=(),
-            roles={name: roles[name] for name in own},
-            spellings={
-                name: table.spellings[found] for name, found in own.items() if found in table.spellings
-            },
-        )
-
-    def _by_position(self, table: Table) -> Table:
-        if words := [name for name, role in self.other_roles if role not in ("id", "ignore")]:
-            raise DataError(f"{table.source}: the model needs named columns, such as {listed(words)}")
-        if table.numbers.shape[1] != self.width:
-            raise DataError(
-                f"{table.source} has {table.numbers.shape[1]} features, but Classifier is expecting "
-                f"{self.width} features as input"
-            )
-        return table
+_KIND_OF_ROLE: dict[str, BlockKind] = {"date": "measurements", "category": "categories", "text": "words"}
 
 
 class Encoding(Fitted):
@@ -107,36 +35,37 @@ class Encoding(Fitted):
 
     def transform(self, table: Table) -> Matrix:
         """Encode a table that conforms to the schema."""
-        block = self._measurements(table)
+        block = join_columns([_imputed(table, self.means), *_encoded(self.coders, table)])
         block = sparse.csr_array(block) if self.stored_sparse else dense(block)
         for scaling in self.scalings:
             block = scaling.apply(block)
         if _too_far(block):  # So far outside the training rows, only the direction matters.
             block = block.copy()
             np.clip(_stored(block), -_LARGEST_SCALED, _LARGEST_SCALED, out=_stored(block))
-        return self._with_text(block, table)
+        return self.with_text(block, _encoded(self.text_coders, table))
 
-    def _measurements(self, table: Table) -> Matrix:
-        coded = [coder.encode(table.cells[name]) for name, coder in self.coders]
-        return join_columns([_imputed(table, self.means), *coded])
-
-    def _with_text(self, block: Matrix, table: Table) -> Matrix:
-        texts = (coder.encode(table.cells[name]) * self.text_weight for name, coder in self.text_coders)
-        return join_columns([block, *texts])
+    def with_text(self, block: Matrix, texts: list[Matrix]) -> Matrix:
+        return join_columns([block, *(text * self.text_weight for text in texts)])
 
 
-def fit_encoding(recipe: Recipe, table: Table) -> tuple[Encoding, Matrix, int]:
-    """The encoding of a settled table, its matrix, and how many of the last columns encode text."""
+def _encoded(coders: tuple[tuple[str, ColumnCoder], ...], table: Table) -> list[Matrix]:
+    return [coder.encode(table.cells[name]) for name, coder in coders]
+
+
+def fit_encoding(recipe: Recipe, table: Table) -> tuple[Encoding, Matrix, list[Block]]:
+    """The encoding of a settled table, its matrix, and what that matrix's columns are."""
 
     def coders(*roles: str) -> tuple[tuple[str, ColumnCoder], ...]:
         return tuple(
-            (name, getattr(recipe.encode, role).fit_column(table.cells[name]))
+            (name, encoder.fit_column(table.cells[name]))
             for role in roles
             for name in table.with_role(role)
+            for encoder in recipe.encode.for_role(role)
         )
 
     draft = Encoding(Schema.of(table), _means(table), coders("date", "category"), coders("text"), False, ())
-    block = draft._measurements(table)
+    coded, texts = _encoded(draft.coders, table), _encoded(draft.text_coders, table)
+    block = join_columns([_imputed(table, draft.means), *coded])
     # Content decides the storage, so dense and sparse copies of one data set give one model.
     filled = np.count_nonzero(block.data if is_sparse(block) else block)
     stored_sparse = (
@@ -154,17 +83,17 @@ def fit_encoding(recipe: Recipe, table: Table) -> tuple[Encoding, Matrix, int]:
     if draft.text_coders and block.shape[1]:
         # Texts of unit length are all about equally far apart, so a few other columns would drown them.
         draft = replace(draft, text_weight=float(np.clip(np.sqrt(4 * mean_squared_distance(block)), 1, 4)))
-    X = draft._with_text(block, table)
+    X = draft.with_text(block, texts)
     if not X.shape[1]:
         raise DataError(
             f"{table.source}: found 0 feature(s) (shape={X.shape}) while a minimum of 1 is required. "
             "Ids and empty columns are not features"
         )
-    return (
-        replace(draft, stored_sparse=bool(stored_sparse), scalings=tuple(scalings)),
-        X,
-        X.shape[1] - block.shape[1],
-    )
+    blocks = [number_block(block, table.numbers.shape[1])]
+    for (name, coder), columns in zip(draft.coders + draft.text_coders, coded + texts):
+        kind = coder.kind or _KIND_OF_ROLE[table.roles[name]]
+        blocks.append(Block(name, kind, blocks[-1].stop, blocks[-1].stop + columns.shape[1]))
+    return replace(draft, stored_sparse=bool(stored_sparse), scalings=tuple(scalings)), X, blocks
 
 
 def _stored(X: Matrix) -> Floats:

@@ -1,44 +1,59 @@
 """The one estimator that wraps every recipe. It follows scikit-learn's contract without importing it."""
 
 import os
-import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
+from labelweave.core.data.dataset import Dataset
 from labelweave.core.data.inputs import as_labels, as_table
-from labelweave.core.data.roles import settle
+from labelweave.core.data.labels import Labels
 from labelweave.core.data.table import Table
 from labelweave.core.errors import (
     DataError,
     LabelweaveError,
     LabelweaveWarning,
     ModelFileError,
-    NotFittedError,
+    Remark,
     SettingError,
+    not_fitted_error,
 )
 from labelweave.core.numerics.arrays import Floats
 from labelweave.core.parts.overrides import override
 from labelweave.core.parts.settings import build
-from labelweave.core.pipeline.loading import Dataset
+from labelweave.core.pipeline.loading import as_dataset
 from labelweave.core.pipeline.model import Model, constant_label_warning, fit_model
 from labelweave.core.pipeline.recipe import Recipe, read_recipe
 from labelweave.core.pipeline.saving import read_model, save_model
+from labelweave.core.pipeline.scikit_learn import ScikitLearnHooks
+from labelweave.core.pipeline.scoring import aligned
+from labelweave.core.progress import stage
 
 _SLOTS = ("method", "preprocess", "thresholder", "encode", "evaluate")
 
 
-class Classifier:
+class RowFacts(TypedDict, total=False):
+    """What `fit` takes beside X and y.
+
+    scikit-learn reads a parameter named `sample_weight` as a promise that a weight of 2 gives exactly the model
+    that a repeated row does. Here that depends on the recipe, so these are keywords outside the signature.
+    """
+
+    sample_weight: Any
+    groups: Any
+
+
+class Classifier(ScikitLearnHooks):
     """The arguments are the keys of a recipe, and are checked when fitting."""
 
     model_: Model
     recipe_: Recipe
+    seed_: int
 
     def __init__(
         self,
@@ -76,40 +91,59 @@ class Classifier:
             vars(self).update(self.recipe.set_params(**params).get_params())
         return self
 
-    def fit(self, X: Any, y: Any = None, label_names: Sequence[str] | None = None) -> Self:
-        """Fit on X and Y, or on a data set from `load_data` alone."""
-        recipe, classes, flat = self.recipe, None, False
-        if isinstance(X, Dataset) and y is None:
-            data = X
-        else:
-            table = X.table if isinstance(X, Dataset) else settle(as_table(X), {})
-            labels, classes, flat = as_labels(y)
-            data = Dataset(table, labels, "Y")
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        label_names: Sequence[str] | None = None,
+        *,
+        estimate: bool = False,
+        **facts: Unpack[RowFacts],
+    ) -> Self:
+        """Fit on X and Y, or on a data set from `load_data` alone.
+
+        `sample_weight` has a weight for each row. `groups` has each row's group, or is a column's name.
+        With `estimate`, the model's quality is measured even where that takes further fits.
+        """
+        if unknown := set(facts) - set(RowFacts.__annotations__):
+            raise TypeError(f"fit() got an unexpected keyword argument {unknown.pop()!r}")
+        recipe, seed = self.recipe, checked_seed(self.random_state)
+        data, classes, flat = (X, None, False) if isinstance(X, Dataset) and y is None else as_dataset(X, y)
+        data = data.with_groups(facts.get("groups")).with_weights(facts.get("sample_weight")).train
         if label_names is not None:
             if not len(label_names) == len(set(label_names)) == data.labels.count:
                 raise DataError(
                     f"Y has {data.labels.count} labels, but {len(set(label_names))} names were given"
                 )
             data = replace(data, found_labels=replace(data.labels, names=tuple(map(str, label_names))))
-        model = fit_model(recipe, data, checked_seed(self.random_state))
+        model = fit_model(recipe, data, seed, estimate="always" if estimate else "if free")
         if model.constant_labels:
             message = constant_label_warning(model.constant_labels, "the training rows")
             warnings.warn(message, LabelweaveWarning, stacklevel=2)
-        return self._adopt(recipe, replace(model, classes=classes, flat=flat))
+        for shortfall in model.shortfalls:
+            warnings.warn(shortfall, Remark, stacklevel=2)
+        return self._adopt(recipe, seed, replace(model, classes=classes, flat=flat))
 
-    def _adopt(self, recipe: Recipe, model: Model) -> Self:
-        self.recipe_, self.model_, self.label_names_ = recipe, model, list(model.label_names)
-        schema = model.encoding.schema
+    def _adopt(self, recipe: Recipe, seed: int, model: Model) -> Self:
+        self.recipe_, self.seed_, self.model_, self.label_names_ = (
+            recipe,
+            seed,
+            model,
+            list(model.label_names),
+        )
+        schema, label_count = model.encoding.schema, len(model.label_names)
         self.n_features_in_ = len(schema.feature_roles) or schema.width
-        self.classes_ = np.array(model.classes or ((0, 1) if model.flat else range(len(model.label_names))))
+        vars(self).pop("feature_names_in_", None)
+        if schema.feature_names:
+            self.feature_names_in_ = np.array(schema.feature_names, object)
+        # scikit-learn takes the last of `classes_` as the positive class of a single label.
+        self.classes_ = np.array(model.classes or range(max(label_count, 2)))
         return self
 
     @property
     def fitted(self) -> Model:
         if not self.__sklearn_is_fitted__():
-            raise _not_fitted("sklearn.exceptions" in sys.modules)(
-                "this model is not fitted yet: call fit first"
-            )
+            raise not_fitted_error("this model is not fitted yet: call fit first")
         return self.model_
 
     def conformed(self, X: Any) -> Table:
@@ -136,45 +170,32 @@ class Classifier:
         margins = self.fitted.decide(self.conformed(X))[1]
         return [[self.label_names_[j] for j in np.flatnonzero(row > 0)] for row in margins]
 
-    def score(self, X: Any, y: Any) -> float:
-        """Exact match over the known cells, as scikit-learn's classifiers score."""
-        from labelweave.core.pipeline.scoring import measure
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Exact match over the known cells, as scikit-learn's classifiers score. Labels are matched by name.
 
+        A data set needs no y. If it was loaded with `test=`, those rows are scored.
+        """
+        if isinstance(X, Dataset) and y is None:
+            X = X.test if X.holds_out else X
+            y = X.labels
         scores, margins = self.fitted.decide(self.conformed(X))
-        if self.model_.classes:
-            y = np.reshape(y, (-1, 1))
+        if self.model_.classes and not isinstance(y, Labels):
+            y = np.reshape(np.asarray(y), (-1, 1))
             y = np.where(y == y, y == self.classes_[1], np.nan)
-        return measure(y, scores, margins > 0, ["exact_match"])["exact_match"]
+        truth, _, on = aligned(as_labels(y)[0], self.label_names_, scores, margins > 0)
+        right = ~((on != truth.positive) & truth.known).any(axis=1)
+        weights = truth.is_labelled * (1.0 if sample_weight is None else np.asarray(sample_weight, float))
+        return float(np.average(right, weights=weights))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         model = self.fitted
-        save_model(path, self.recipe_, checked_seed(self.random_state), model)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "model_")
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
-
-        return Tags(
-            estimator_type="classifier",
-            target_tags=TargetTags(required=True, multi_output=True),
-            # poor_score is the only tag that lets decisions differ from rounded probabilities.
-            classifier_tags=ClassifierTags(
-                poor_score=self.thresholder is not None, multi_class=False, multi_label=True
-            ),
-            input_tags=InputTags(sparse=True, allow_nan=True),
-        )
-
-
-@cache
-def _not_fitted(sklearn_is_loaded: bool) -> type[Exception]:
-    if not sklearn_is_loaded:
-        return NotFittedError
-    return type("NotFittedError", (NotFittedError, sys.modules["sklearn.exceptions"].NotFittedError), {})
+        save_model(path, self.recipe_, self.seed_, model)
 
 
 def checked_seed(seed: Any) -> int:
+    """None draws a fresh seed, and so does a NumPy generator, as in scikit-learn."""
+    if seed is None or isinstance(seed, np.random.Generator | np.random.RandomState):
+        return int.from_bytes((np.random.default_rng() if seed is None else seed).bytes(4))
     if not isinstance(seed, Integral) or int(seed) < 0:
         raise LabelweaveError(f"the seed must be a whole number, at least 0, not {seed!r}")
     return int(seed)
@@ -194,7 +215,8 @@ def load_recipe(recipe: Any, settings: Mapping[str, Any] | None = None, seed: in
 
 
 def load_model(path: str | os.PathLike[str]) -> Classifier:
-    recipe, seed, model = read_model(path)
+    with stage("opening the model"):
+        recipe, seed, model = read_model(path)
     try:
         if not isinstance(model, Model):
             raise TypeError("it holds no model")
@@ -203,4 +225,4 @@ def load_model(path: str | os.PathLike[str]) -> Classifier:
             raise ValueError("its labels and its scores disagree")
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
         raise ModelFileError(f"{path}: the model file is damaged or was altered: {error}") from None
-    return load_recipe(recipe, seed=seed)._adopt(recipe, model)
+    return load_recipe(recipe, seed=seed)._adopt(recipe, seed, model)

@@ -5,27 +5,34 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from labelweave.core.data.inputs import as_labels, as_table
-from labelweave.core.data.roles import settle
-from labelweave.core.errors import LabelweaveWarning
+from labelweave.core.data.dataset import Dataset
+from labelweave.core.errors import LabelweaveWarning, Remark
 from labelweave.core.numerics.arrays import ratio
 from labelweave.core.parts.interfaces import Executor
 from labelweave.core.parts.overrides import override
 from labelweave.core.parts.registry import catalogue
 from labelweave.core.parts.settings import build, filled
-from labelweave.core.pipeline.estimator import as_recipe, checked_seed
+from labelweave.core.pipeline.estimator import Classifier, as_recipe, checked_seed
 from labelweave.core.pipeline.folds import FoldResult, FoldTask, fold_tasks
-from labelweave.core.pipeline.loading import Dataset, load_data
+from labelweave.core.pipeline.loading import as_dataset, load_data
 from labelweave.core.pipeline.model import constant_label_warning
 from labelweave.core.pipeline.recipe import Recipe
 from labelweave.core.pipeline.scoring import metric_title
+from labelweave.core.progress import stage
 
 Progress = Callable[[int, int], None]
+
+_FOLD_KEYS = {"split", "folds", "folds_file", "splitter"}
+_REFITTED = (
+    "These figures are not the fitted model's: evaluate refitted its recipe on this data. To score the model "
+    "itself, use model.score(data), or labelweave.measure on its predictions."
+)
+_WEIGHTED = "The rows' weights were used in training. The metrics count every test row once."
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +41,7 @@ class Evaluation:
     data: Dataset
     folds: list[FoldResult]
     seconds: float
+    refitted: bool = False  # Whether the caller passed a fitted model, of which only the recipe was used.
 
     @property
     def metrics(self) -> dict[str, dict[str, Any]]:
@@ -49,6 +57,26 @@ class Evaluation:
     def per_label(self) -> dict[str, dict[str, float]]:
         """Each label's figures, from its counts pooled over the folds."""
         return label_table(self.data.labels.names, np.sum([fold.confusion for fold in self.folds], axis=0))
+
+    @property
+    def without_near_copies(self) -> dict[str, Any] | None:
+        """If some test rows have a near-copy among the training rows: their number, and the other rows' metrics."""
+        if not (copied := sum(fold.copied_rows for fold in self.folds)):
+            return None
+        metrics = {title: uncopied_mean(self.folds, title) for title in self.metrics}
+        return {
+            "rows_left_out": copied,
+            "rows": sum(fold.uncopied_rows for fold in self.folds),
+            "metrics": metrics,
+        }
+
+    @property
+    def remarks(self) -> list[str]:
+        own = [_REFITTED] * self.refitted + [_WEIGHTED] * (self.data.table.weights is not None)
+        by_opening = {
+            remark.partition(": the stopping")[0]: remark for f in self.folds for remark in f.remarks
+        }
+        return [*own, *by_opening.values()]
 
     def to_dict(self) -> dict[str, Any]:
         data, labels = self.data, self.data.labels
@@ -73,7 +101,9 @@ class Evaluation:
             },
             "skipped": dict(skipped),
             "constant_labels": list(dict.fromkeys(n for fold in self.folds for n in fold.constant_labels)),
-            "remarks": list(dict.fromkeys(remark for fold in self.folds for remark in fold.remarks)),
+            "remarks": self.remarks,
+            "refitted": self.refitted,
+            "without_near_copies": self.without_near_copies,
             "recipe": filled(self.recipe),
             "seconds": self.seconds,
         }
@@ -98,6 +128,13 @@ def mean_and_deviation(values: Sequence[float]) -> dict[str, Any]:
     if not defined:
         return {"mean": float("nan"), "std": float("nan")}
     return {"mean": float(np.mean(defined)), "std": float(np.std(defined, ddof=1)) if defined[1:] else 0.0}
+
+
+def uncopied_mean(folds: Sequence[FoldResult], title: str) -> float:
+    """A metric's mean on the test rows with no near-copy. A fold counts by its number of such rows."""
+    values = np.array([fold.uncopied_metrics.get(title, np.nan) for fold in folds])
+    rows = np.array([fold.uncopied_rows for fold in folds]) * ~np.isnan(values)
+    return float(ratio(np.nansum(values * rows), rows.sum(), np.nan))
 
 
 def choose_executor(jobs: int = 1, executor: Any = None) -> Executor:
@@ -126,6 +163,8 @@ def evaluate(
     recipe: Any,
     data: Any,
     *,
+    groups: Any = None,
+    sample_weight: Any = None,
     seed: int = 0,
     jobs: int = 1,
     executor: Any = None,
@@ -135,16 +174,26 @@ def evaluate(
     """Evaluate a recipe on a data set, a name, a path or a pair (X, Y).
 
     Other keywords replace keys of the recipe's `evaluate` block, such as `folds` and `metrics`.
+    Data loaded with `test=` is scored on those rows, unless folds are asked for, which then leave them out.
     """
     started = time.perf_counter()
-    recipe = override(as_recipe(recipe), {f"evaluate.{key}": value for key, value in protocol.items()})
+    if refitted := isinstance(recipe, Classifier) and hasattr(recipe, "model_"):
+        warnings.warn(_REFITTED, Remark, stacklevel=2)
     if isinstance(data, tuple):
-        data = Dataset(settle(as_table(data[0]), {}), as_labels(data[1])[0], "data")
+        data = replace(as_dataset(*data)[0], name="data")
     elif not isinstance(data, Dataset):
         data = load_data(data)
+    data = data.with_groups(groups).with_weights(sample_weight)
+    if data.holds_out and not _FOLD_KEYS & set(protocol) and len(data.test.labels.labelled_rows):
+        protocol |= {"split": "given", "folds_file": None}
+    recipe = override(as_recipe(recipe), {f"evaluate.{key}": value for key, value in protocol.items()})
+
     results: dict[int, FoldResult] = {}
     tasks = fold_tasks(recipe, data, checked_seed(seed))
-    with closing(run_folds(tasks, choose_executor(jobs, executor), progress)) as outcomes:
+    with (
+        stage("evaluating"),
+        closing(run_folds(tasks, choose_executor(jobs, executor), progress)) as outcomes,
+    ):
         for number, outcome in outcomes:
             if isinstance(outcome, Exception):
                 raise outcome
@@ -153,4 +202,4 @@ def evaluate(
     if constant := list(dict.fromkeys(name for fold in folds for name in fold.constant_labels)):
         where = "the training rows of some folds" if folds[1:] else "the training rows"
         warnings.warn(constant_label_warning(constant, where), LabelweaveWarning, stacklevel=2)
-    return Evaluation(recipe, data, folds, time.perf_counter() - started)
+    return Evaluation(recipe, tasks[0].data, folds, time.perf_counter() - started, refitted)

@@ -1,77 +1,34 @@
 """From a path, a name or a data frame to a data set."""
 
 import os
-from collections.abc import Iterator, Mapping
+import warnings
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from labelweave.core.data.dataset import Dataset
 from labelweave.core.data.files import Source
-from labelweave.core.data.inputs import as_table, is_frame
-from labelweave.core.data.label_columns import LabelSpec, label_columns, read_labels
+from labelweave.core.data.inputs import as_labels, as_table, is_frame
+from labelweave.core.data.label_columns import LabelSpec, label_columns, read_labels, refuse_only_yeses
 from labelweave.core.data.labels import Labels
+from labelweave.core.data.leaks import left_out_remarks, without_leaks
 from labelweave.core.data.roles import settle
+from labelweave.core.data.schema import Schema
 from labelweave.core.data.spelling import CONVENTIONS
 from labelweave.core.data.table import Table, stack_labels, stack_tables
-from labelweave.core.errors import DataError, PluginError, listed, nearest_name
+from labelweave.core.errors import DataError, PluginError, Remark, listed, nearest_name
 from labelweave.core.parts.interfaces import DataSource, Reader
 from labelweave.core.parts.registry import catalogue
 from labelweave.core.parts.settings import build
-from labelweave.core.pipeline.encoding import Schema, has_gaps
+from labelweave.core.pipeline.encoding import has_gaps
+from labelweave.core.progress import stage
 
 TEST_ROWS = "test rows"
-"""A reader whose file holds a split ends the `source` of its test table with these words."""
-
-
-@dataclass(frozen=True, eq=False)
-class Dataset:
-    """A settled table and its labels. Rows from `test_from` on are the data's own test rows."""
-
-    table: Table
-    found_labels: Labels | None
-    name: str
-    label_columns: tuple[str, ...] = ()
-    blank_is_none: bool = False
-    test_from: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.found_labels is not None and len(self.table) != len(self.found_labels):
-            raise DataError(f"X has {len(self.table):,} rows, but Y has {len(self.found_labels):,}")
-
-    @property
-    def labels(self) -> Labels:
-        if self.found_labels is None:
-            raise DataError(
-                f"{self.name}: say which columns are labels, with --labels. "
-                f"The columns are {listed(self.table.names, 12)}"
-            )
-        return self.found_labels
-
-    @property
-    def X(self) -> Any:
-        """A NumPy or SciPy matrix if every column is a number, and otherwise the table."""
-        return self.table if self.table.cells else self.table.numbers
-
-    @property
-    def Y(self) -> Any:
-        """(n, q) of 0 and 1; floats with NaN for unknown, if any cell is unknown."""
-        labels = self.labels
-        return (
-            labels.positive.astype(int)
-            if labels.known.all()
-            else np.where(labels.known, labels.positive, np.nan)
-        )
-
-    @property
-    def label_names(self) -> list[str]:
-        return list(self.labels.names)
-
-    @property
-    def feature_count(self) -> int:
-        return self.table.shape[1] - len(self.table.with_role("id") + self.table.with_role("ignore"))
+"""The words that end the `source` of a file's test rows, in messages. They imply `Table.is_test`."""
 
 
 def read_tables(source: Source) -> Iterator[Table]:
@@ -109,7 +66,7 @@ def open_data(data: Any, encoding: str = "utf-8", sheet: str | None = None) -> I
         raise DataError(f"{data}: no such file, and no data set has that name.{hint}")
     for number, part in enumerate(parts):
         for table in read_tables(part) if isinstance(part, Source) else [part]:
-            yield number > 0 or table.source.endswith(TEST_ROWS), table
+            yield number > 0 or table.is_test or table.source.endswith(TEST_ROWS), table
 
 
 def conventions_of(decimal: str | None, dates: str | None) -> dict[str, str | None]:
@@ -136,6 +93,7 @@ def load_data(
     labels: LabelSpec = None,
     *,
     test: Any = None,
+    groups: str | None = None,
     roles: Mapping[str, str] | None = None,
     blank: str = "unknown",
     encoding: str = "utf-8",
@@ -150,19 +108,48 @@ def load_data(
         conventions_of(decimal, dates),
         str(data) if isinstance(data, str | os.PathLike) else "data",
     )
-    opened = list(open_data(data, encoding, sheet))
+    with stage(f"reading {name}"):
+        opened = list(open_data(data, encoding, sheet))
     train_tables = [table for is_test, table in opened if not is_test or test is not None]
     test_tables = [table for is_test, table in opened if is_test]
     if test is not None:
-        test_tables = [table for _, table in open_data(test, encoding, sheet)]
+        with stage("reading the test rows"):
+            test_tables = [table for _, table in open_data(test, encoding, sheet)]
     if not sum(map(len, train_tables)):
         raise DataError(f"{name}: it has no rows of data")
-    table, found, columns = split_labels(stack_tables(train_tables), labels, blank == "none")
-    del opened, train_tables
-    table = settle(table, roles or {}, conventions)
-    has_gaps(table)
-    dataset = Dataset(table, found, name, tuple(columns), blank == "none")
-    return _with_test_rows(dataset, stack_tables(test_tables), conventions) if test_tables else dataset
+    with stage("understanding the columns"):
+        table, found, columns = split_labels(stack_tables(train_tables), labels, blank == "none")
+        del opened, train_tables
+        table = settle(table, roles or {}, conventions)
+        has_gaps(table)
+        dataset = checked_dataset(Dataset(table, found, name, tuple(columns), blank == "none"), roles or {})
+    if test_tables:
+        dataset = _with_test_rows(dataset, stack_tables(test_tables), conventions)
+    return (
+        replace(dataset, holds_out=test is not None).with_groups(groups).with_weights(dataset.table.weights)
+    )
+
+
+def checked_dataset(data: Dataset, chosen_roles: Collection[str] = ()) -> Dataset:
+    """Newly read training rows, without the columns that give their labels away."""
+    if data.found_labels is None:
+        return data
+    refuse_only_yeses(data.labels, data.name)
+    table = without_leaks(data.table, data.labels, chosen_roles)
+    for remark in left_out_remarks(table) if table is not data.table else ():
+        warnings.warn(remark, Remark, stacklevel=3)
+    return replace(data, table=table)
+
+
+def as_dataset(X: Any, y: Any) -> tuple[Dataset, tuple[Any, ...] | None, bool]:
+    """From a Python caller's rows and labels; with the two values of a single label, and whether y was flat."""
+    table = X.table if isinstance(X, Dataset) else settle(as_table(X), {})
+    labels, classes, flat = as_labels(y)
+    refuse_only_yeses(labels, "Y")
+    if isinstance(X, Dataset):
+        return replace(X, found_labels=labels), classes, flat
+    data = Dataset(table, labels, "Y")
+    return checked_dataset(data) if is_frame(X) else data, classes, flat
 
 
 def _with_test_rows(train: Dataset, raw: Table, conventions: Mapping[str, str | None]) -> Dataset:

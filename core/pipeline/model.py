@@ -1,18 +1,26 @@
 """A whole fitted pipeline, from a table to scores and decisions."""
 
+from functools import reduce
+from typing import Literal
+
 import numpy as np
 
+from labelweave.core.data.dataset import Dataset
+from labelweave.core.data.groups import merged_groups
+from labelweave.core.data.leaks import left_out_remarks
 from labelweave.core.data.samples import Samples
 from labelweave.core.data.table import Table
 from labelweave.core.errors import DataError, listed
-from labelweave.core.numerics.arrays import Floats, join_rows
+from labelweave.core.numerics.arrays import Floats, Index, join_rows
 from labelweave.core.numerics.budget import require_memory, row_blocks
+from labelweave.core.numerics.stopping import shortfalls, solver_stops
 from labelweave.core.parts.fitted import Fitted
 from labelweave.core.parts.results import Predictor
 from labelweave.core.pipeline.encoding import Encoding, fit_encoding
-from labelweave.core.pipeline.loading import Dataset
+from labelweave.core.pipeline.estimate import Estimate, estimate_quality
 from labelweave.core.pipeline.recipe import Recipe
 from labelweave.core.pipeline.training import Trial
+from labelweave.core.progress import stage
 
 _EDGE = 1e-15
 
@@ -30,6 +38,12 @@ class Model(Fitted):
     # For a single label given as any two values: those values, and whether y was flat.
     classes: tuple[str | int | float, ...] | None = None
     flat: bool = False
+    estimate: Estimate | None = None
+    notes: tuple[str, ...] = ()  # On columns that were left out, and rows that were held out together.
+    shortfalls: tuple[str, ...] = ()  # On solvers that did not converge.
+
+    def remarks(self) -> list[str]:
+        return [*self.notes, *self.shortfalls]
 
     def decide(self, table: Table) -> tuple[Floats, Floats]:
         """Scores strictly inside (0, 1) and margins, for a table that conforms to the schema."""
@@ -39,23 +53,44 @@ class Model(Fitted):
         return np.minimum(np.maximum(join_rows(scores), _EDGE), 1 - _EDGE), join_rows(margins)
 
 
-def fit_model(recipe: Recipe, data: Dataset, seed: int, unlabelled: Table | None = None) -> Model:
+def fit_model(
+    recipe: Recipe,
+    data: Dataset,
+    seed: int,
+    unlabelled: Table | None = None,
+    estimate: Literal["never", "if free", "always"] = "never",
+) -> Model:
     """`unlabelled` rows reach the method, but take no part in fitting the encoding."""
-    table, labels = data.table, data.labels
+    data = data.train
+    id_names, weights = data.table.with_role("id"), data.table.weights
+    ids = tuple(data.table.cells[id_names[0]]) if id_names else ()
+    origin = np.arange(len(data.table)) if weights is None else np.flatnonzero(weights)
+    if len(origin) < len(data.table):  # A row of weight 0 is as if it were not there.
+        data = data.take(origin)
+    table, labels, weights = data.table, data.labels, data.table.weights
     if not len(labels.labelled_rows):
         raise DataError(
             f"{data.name}: none of its {len(labels):,} rows has a known label, so nothing can be learned"
         )
-    numbers = table.numbers
     require_memory(
-        32.0 * numbers.size + 80.0 * labels.known.size,
+        32.0 * table.numbers.size + 80.0 * labels.known.size,
         f"fitting {len(table):,} rows with {table.shape[1]:,} columns and {labels.count:,} labels",
     )
-    encoding, X, text_columns = fit_encoding(recipe, table)
+    with stage("encoding the columns"):
+        encoding, X, blocks = fit_encoding(recipe, table)
     if unlabelled is not None and recipe.method.uses_unlabelled_rows:
         X, labels = join_rows([X, encoding.transform(unlabelled)]), labels.padded(len(unlabelled))
-    predictor = Trial(recipe.method, Samples(X, text_columns), labels, seed).decided(recipe.thresholder)
-    ids = encoding.schema.id_names
+        origin = np.append(origin, origin[-1] + 1 + np.arange(len(unlabelled)))
+        weights = None if weights is None else np.append(weights, np.ones(len(unlabelled)))
+
+    notes = left_out_remarks(table)
+    samples = Samples(X, blocks, origin, lambda: _groups(recipe, data, len(labels), notes), weights)
+    trial = Trial(recipe.method, samples, labels, seed)
+    with stage("fitting"), solver_stops() as stops:
+        predictor = trial.decided(recipe.thresholder)
+    quality = None
+    if estimate != "never":
+        quality = estimate_quality(trial, recipe.thresholder, predictor, table, refit=estimate == "always")
     return Model(
         encoding,
         predictor,
@@ -65,8 +100,25 @@ def fit_model(recipe: Recipe, data: Dataset, seed: int, unlabelled: Table | None
         tuple(name for name, varied in zip(labels.names, labels.varied) if not varied),
         len(labels),
         len(labels.labelled_rows),
-        tuple(table.cells[ids[0]]) if ids else (),
+        ids,
+        estimate=quality,
+        notes=tuple(notes),
+        shortfalls=tuple(shortfalls(stops)),
     )
+
+
+def _groups(recipe: Recipe, data: Dataset, rows: int, notes: list[str]) -> Index | None:
+    """The caller's groups, the splitter's and the near-copies, joined. Rows past the data's are each alone."""
+    if data.near_copies is not None:
+        notes.append("Texts that are near-copies of each other are held out together in training.")
+    sources = data.table.groups, recipe.evaluate.splitter.groups_in(data.table), data.near_copies
+    if not (found := [groups for groups in sources if groups is not None]):
+        return None
+    groups = reduce(merged_groups, found)
+    # Near-copies can chain the caller's groups into one, which could never be held out.
+    if np.bincount(groups).max() > max(len(groups) / 2, np.bincount(found[0]).max()):
+        groups = found[0]
+    return np.append(groups, groups.max() + 1 + np.arange(rows - len(groups)))
 
 
 def constant_label_warning(names: list[str] | tuple[str, ...], where: str) -> str:

@@ -6,25 +6,33 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from labelweave.core.errors import LabelweaveError, SettingConflict, SettingError, in_file, nearest_name
-from labelweave.core.parts.interfaces import Encoder, Method, Metric, Preprocessor, Splitter, Thresholder
+from labelweave.core.parts.interfaces import Encoder, Method, Metric, Preprocessor, Splitter
 from labelweave.core.parts.registry import catalogue
 from labelweave.core.parts.settings import Param, Settings, build, default
 from labelweave.core.parts.yaml_text import read_yaml
+from labelweave.core.pipeline.training import Thresholder
 
 DEFAULT_METRICS = ("hamming_loss", "ranking_loss", "one_error", "coverage", "average_precision")
 
 
 class Encoders(Settings):
-    """The encoder for each role of column."""
+    """The encoder for each role of column. With a list of them, a column gets the columns of each."""
 
-    category: Annotated[Encoder, Param("for categories")] = default("one_hot")
-    date: Annotated[Encoder, Param("for dates")] = default("calendar")
-    text: Annotated[Encoder, Param("for free text")] = default("tfidf")
+    category: Annotated[Encoder | tuple[Encoder, ...], Param("for categories")] = default("one_hot")
+    date: Annotated[Encoder | tuple[Encoder, ...], Param("for dates")] = default("calendar")
+    text: Annotated[Encoder | tuple[Encoder, ...], Param("for free text")] = default("tfidf")
+
+    def for_role(self, role: str) -> tuple[Encoder, ...]:
+        chosen = getattr(self, role)
+        return chosen if isinstance(chosen, tuple) else (chosen,)
 
     def check(self) -> None:
-        for role, encoder in self.get_params().items():
-            if role not in encoder.roles:
-                raise SettingError(f"this encoder is for {' or '.join(encoder.roles)} columns", role)
+        for role in self.get_params():
+            if not self.for_role(role):
+                raise SettingError("name at least one encoder", role)
+            for encoder in self.for_role(role):
+                if role not in encoder.roles:
+                    raise SettingError(f"this encoder is for {' or '.join(encoder.roles)} columns", role)
 
 
 class Protocol(Settings):

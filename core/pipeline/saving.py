@@ -21,7 +21,8 @@ from labelweave.core.parts.registry import catalogue
 from labelweave.core.parts.settings import Part, build, filled
 from labelweave.core.pipeline.recipe import Recipe
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 adds fields that have defaults, so files of version 1 open as they are."""
 
 
 def save_model(path: str | os.PathLike[str], recipe: Recipe, seed: int, model: Fitted) -> None:

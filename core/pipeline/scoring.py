@@ -6,8 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from labelweave.core.data.inputs import as_labels
-from labelweave.core.errors import DataError
+from labelweave.core.data.dataset import Dataset
+from labelweave.core.data.inputs import as_labels, is_frame
+from labelweave.core.data.labels import Labels
+from labelweave.core.data.table import name_key
+from labelweave.core.errors import DataError, listed
+from labelweave.core.numerics.arrays import Bools, Floats
 from labelweave.core.parts.interfaces import Metric
 from labelweave.core.parts.settings import build, name_of
 from labelweave.core.pipeline.recipe import DEFAULT_METRICS
@@ -23,19 +27,72 @@ def metric_title(metric: Metric) -> str:
     return name_of(metric) + (f"({', '.join(changed)})" if changed else "")
 
 
-def measure(
-    Y: Any, scores: Any, predicted: Any = None, metrics: Sequence[Any] = DEFAULT_METRICS
-) -> dict[str, float]:
-    """Each metric's value for scores (n, q). Without `predicted`, a label is on above 0.5."""
-    truth = as_labels(Y)[0]
-    scores = np.asarray(scores, float)
-    predicted = scores > 0.5 if predicted is None else np.asarray(predicted) > 0
-    for name, array in ("scores", scores), ("predictions", predicted):
+def _matched_by_name(truth: Labels, names: Sequence[str]) -> Labels:
+    """`truth` with the labels `names`, in that order, and then any others that it has.
+
+    A label that it lacks is off if its rows listed their tags, and otherwise unknown.
+    """
+    places = {name_key(name): j for j, name in enumerate(truth.names)}
+    own = np.array([places.pop(name_key(name), -1) for name in names] + list(places.values()))
+    if not truth.from_tags and (own[: len(names)] < 0).all():
+        raise DataError(
+            f"the labels to score against ({listed(truth.names)}) share no name with those predicted ({listed(names)})"
+        )
+    lacking = truth.is_labelled & truth.from_tags
+    positive = np.column_stack([truth.positive, np.zeros(len(truth), bool)])[:, own]
+    known = np.column_stack([truth.known, lacking])[:, own]
+    return Labels(positive, known, (*names, *(truth.names[j] for j in places.values())))
+
+
+def _are_positions(names: Sequence[str]) -> bool:
+    """Whether these are the names that columns get when nobody names them."""
+    return any(list(names) == [f"{stem}{j}" for j in range(len(names))] for stem in ("", "label_", "column_"))
+
+
+def aligned(
+    truth: Labels, names: Sequence[str] | None, scores: Floats, on: Bools
+) -> tuple[Labels, Floats, Bools]:
+    """The three with the same columns, matched by name if both sides have names.
+
+    A label that only `truth` has counts as never predicted.
+    """
+    if names is not None and scores.ndim == on.ndim == 2:
+        shared = set(map(name_key, names)) & set(map(name_key, truth.names))
+        unnamed = _are_positions(names) or (_are_positions(truth.names) and not truth.from_tags)
+        if not unnamed or len(shared) == truth.count or (shared and truth.from_tags):
+            truth = _matched_by_name(truth, names)
+            never_predicted = (0, 0), (0, truth.count - len(names))
+            scores = np.pad(scores, never_predicted, constant_values=scores.min(initial=0.0))
+            on = np.pad(on, never_predicted)
+    for name, array in ("scores", scores), ("predictions", on):
         if array.shape != truth.known.shape:
             raise DataError(f"the labels have shape {truth.known.shape}, but the {name} have {array.shape}")
-    if not np.isfinite(scores).all():
-        raise DataError("the scores hold NaN or infinity")
     if not truth.known.any():
         raise DataError("every label to score against is unknown")
+    return truth, scores, on
+
+
+def measure(
+    Y: Any,
+    scores: Any,
+    predicted: Any = None,
+    metrics: Sequence[Any] = DEFAULT_METRICS,
+    label_names: Sequence[str] | None = None,
+) -> dict[str, float]:
+    """Each metric's value for scores (n, q). Without `predicted`, a label is on above 0.5.
+
+    `label_names`, or the columns of a data frame, name the scores' labels.
+    """
+    if label_names is None and is_frame(scores):
+        label_names = [str(name) for name in scores.columns]
+    if label_names is not None and is_frame(predicted) and set(predicted.columns) == set(label_names):
+        predicted = predicted[list(label_names)]
+    scores = np.asarray(scores, float)
+    if not np.isfinite(scores).all():
+        raise DataError("the scores hold NaN or infinity")
+    on = scores > 0.5 if predicted is None else np.asarray(predicted) > 0
+    truth, scores, on = aligned(
+        Y.labels if isinstance(Y, Dataset) else as_labels(Y)[0], label_names, scores, on
+    )
     parts = build(tuple[Metric, ...], metrics)
-    return {metric_title(metric): float(metric.measure(truth, scores, predicted)) for metric in parts}
+    return {metric_title(metric): float(metric.measure(truth, scores, on)) for metric in parts}

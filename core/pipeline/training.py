@@ -1,6 +1,9 @@
 """Fitting a method: what every method needs done around it, and scores for rows it has not seen."""
 
-from typing import Any
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -9,8 +12,11 @@ from labelweave.core.data.labels import Labels
 from labelweave.core.data.samples import Samples
 from labelweave.core.errors import LabelweaveError
 from labelweave.core.numerics.arrays import Floats, Index, Matrix
-from labelweave.core.parts.interfaces import Method, Thresholder
+from labelweave.core.parts.interfaces import Learner, Method
 from labelweave.core.parts.results import Influence, Predictor, Rule
+from labelweave.core.parts.settings import Part, name_of
+from labelweave.core.pipeline.held_out import in_proportion, inner_folds, with_their_groups
+from labelweave.core.progress import counted, stage
 
 
 class Restricted(Predictor):
@@ -62,64 +68,136 @@ class Thresholded(Predictor):
         return self.inner.influence(row)
 
 
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A predictor, with the labelled rows' held-out scores if its method gave them in the same fit."""
+
+    predictor: Predictor
+    held_out: Floats | None = None
+
+
 class Trial:
-    """One method on one set of training rows. Each result is computed when first asked for, and once."""
+    """One method on one set of training rows. Results are computed once, and the same in any order of asking."""
 
     def __init__(self, method: Method, samples: Samples, labels: Labels, seed: int) -> None:
+        require_weighing(method, samples.weights)
         self.method, self.samples, self.labels, self.seed = method, samples, labels, seed
-        self._predictor: Predictor | None = None
-        self._held_out: dict[int, Floats] = {}
+        self._out_of_fold: dict[int, Floats] = {}
         self._varied = np.flatnonzero(labels.varied)
         self._rows = np.arange(len(labels)) if method.uses_unlabelled_rows else labels.labelled_rows
 
-    def _arguments(self) -> tuple[Samples, Labels, Generator]:
+    @cached_property
+    def _given(self) -> tuple[Samples, Labels]:
+        """The rows and labels that the method sees."""
         samples, labels = self.samples, self.labels
         if len(self._varied) < labels.count:
             labels = labels.select(self._varied)
         if len(self._rows) < len(labels):
             samples, labels = samples.take(self._rows), labels.take(self._rows)
-        return samples, labels, np.random.default_rng(self.seed)
+        return samples, labels
 
-    def _restricted(self, inner: Predictor | None) -> Restricted:
-        return Restricted(inner, self._varied, self.labels.positive.any(axis=0).astype(float))
+    @cached_property
+    def _constants(self) -> Floats:
+        return np.asarray(self.labels.positive.any(axis=0), float)
+
+    def _for_all_labels(self, inner: Predictor) -> Predictor:
+        return (
+            inner
+            if len(self._varied) == self.labels.count
+            else Restricted(inner, self._varied, self._constants)
+        )
+
+    @cached_property
+    def _fit_with_scores(self) -> Fit | None:
+        rng = np.random.default_rng(self.seed)
+        if not len(self._varied) or not (found := self.method.fit_held_out(*self._given, rng)):
+            return None
+        labelled = self._rows.searchsorted(self.labels.labelled_rows)
+        scores = np.tile(self._constants, (len(labelled), 1))
+        scores[:, self._varied] = found[1][labelled]
+        return Fit(self._for_all_labels(found[0]), scores)
+
+    @cached_property
+    def fit(self) -> Fit:
+        if not len(self._varied):
+            return Fit(Restricted(None, self._varied, self._constants))
+        rng = np.random.default_rng(self.seed)
+        return self._fit_with_scores or Fit(self._for_all_labels(self.method.fit_method(*self._given, rng)))
 
     def predictor(self) -> Predictor:
-        if self._predictor is None:
-            inner = self.method.fit_method(*self._arguments()) if len(self._varied) else None
-            whole = len(self._varied) == self.labels.count
-            self._predictor = inner if inner and whole else self._restricted(inner)
-        return self._predictor
+        return self.fit.predictor
+
+    def folds(self, count: int) -> list[Index]:
+        """The labelled rows, dealt into inner folds."""
+        rows, rng = self.labels.labelled_rows, np.random.default_rng(self.seed)
+        return [rows[fold] for fold in inner_folds(self.samples.groups[rows], count, rng)]
+
+    def hiding(self, rows: Index) -> "Trial":
+        """The same trial without the labels of `rows` and their groups.
+
+        The rows themselves stay, so that all such fits share one neighbour search.
+        """
+        hidden = with_their_groups(self.samples.groups, rows)
+        leaves_nothing = hidden[self.labels.labelled_rows].all()
+        labels = self.labels.hide(rows if leaves_nothing else np.flatnonzero(hidden))
+        return Trial(self.method, self.samples, labels, self.seed)
 
     def hidden_scores(self, rows: Index) -> Floats:
-        """Scores of `rows` from a fit with their labels hidden."""
-        blind = Trial(self.method, self.samples, self.labels.hide(rows), self.seed)
-        return blind.predictor().score(self.samples.X[rows])
+        """Scores of `rows` from a fit with their groups' labels hidden."""
+        return self.hiding(rows).predictor().score(self.samples.X[rows])
 
     def held_out_scores(self, folds: int) -> Floats:
-        """Scores of the labelled rows, each made without that row's labels. Shape (labelled rows, q)."""
-        if folds not in self._held_out:
-            rows = self.labels.labelled_rows
-            if len(self._varied) and (found := self.method.fit_held_out(*self._arguments())):
-                self._predictor = restricted = self._restricted(found[0])
-                scores = restricted.widen(found[1][np.searchsorted(self._rows, rows)], restricted.constants)
-            else:
-                scores = np.empty((len(rows), self.labels.count))
-                shuffled = np.random.default_rng(self.seed).permutation(len(rows))
-                for fold in np.array_split(shuffled, min(folds, len(rows))):
-                    scores[fold] = self.hidden_scores(rows[fold])
-            self._held_out[folds] = scores
-        return self._held_out[folds]
+        """Scores of the labelled rows, each made without its group's labels. Shape (labelled rows, q)."""
+        if (fit := self._fit_with_scores) and fit.held_out is not None:
+            return fit.held_out
+        if folds not in self._out_of_fold:
+            labelled = self.labels.labelled_rows
+            scores = np.empty((len(labelled), self.labels.count))
+            for rows in counted("inner fold", self.folds(folds)):
+                scores[labelled.searchsorted(rows)] = self.hidden_scores(rows)
+            self._out_of_fold[folds] = scores
+        return self._out_of_fold[folds]
 
-    def rule(self, thresholder: Thresholder) -> Rule:
-        return thresholder.fit_rule(self, np.random.default_rng([self.seed, 1]))
+    def weighed(self, rows: Index, scores: Floats) -> tuple[Floats, Labels]:
+        """The scores of `rows` and their labels, repeated in proportion to the rows' weights if they have any."""
+        if self.samples.weights is None:
+            return scores, self.labels.take(rows)
+        repeated = in_proportion(self.samples.weights[rows])
+        return scores[repeated], self.labels.take(rows[repeated])
 
-    def decided(self, thresholder: Thresholder | None) -> Predictor:
+    def rule(self, thresholder: "Thresholder") -> Rule:
+        require_weighing(thresholder, self.samples.weights)
+        with stage("choosing thresholds"):
+            return thresholder.fit_rule(self, np.random.default_rng([self.seed, 1]))
+
+    def decided(self, thresholder: "Thresholder | None") -> Predictor:
         """The predictor, with the thresholder's rule in place of its own."""
-        if thresholder is None:
-            return self.predictor()
-        # The rule goes first, since held-out scores may bring the predictor with them.
-        rule = self.rule(thresholder)
-        return Thresholded(self.predictor(), rule)
+        predictor = self.predictor()
+        return predictor if thresholder is None else Thresholded(predictor, self.rule(thresholder))
+
+
+class Thresholder(Part, kind="thresholder"):
+    """Chooses the rule that turns scores into decisions."""
+
+    honours_weights: ClassVar[bool] = False
+    """Whether it passes scores through `trial.weighed`, or uses none. If not, weighted rows are refused."""
+
+    @property
+    def learns_little(self) -> bool:
+        """Whether its rule has so few free numbers that it can be judged on the scores that it was fitted on."""
+        return False
+
+    @abstractmethod
+    def fit_rule(self, trial: Trial, rng: Generator) -> Rule: ...
+
+
+def require_weighing(part: Method | Learner | Thresholder, weights: Floats | None) -> None:
+    """Refuse weighted rows for a part that would ignore their weights."""
+    if weights is not None and not part.honours_weights:
+        raise LabelweaveError(
+            f"the rows have weights, which the {part.kind} {name_of(part)!r} cannot honour. "
+            "Leave the weights out, or use a recipe that honours them, such as auto, socc, mlgc or br"
+        )
 
 
 def draw_seed(rng: Generator) -> int:

@@ -1,7 +1,5 @@
 """Text as sparse TF-IDF of words, word pairs and pieces of words."""
 
-import re
-import unicodedata
 from collections import Counter
 from dataclasses import replace
 from functools import cached_property
@@ -9,44 +7,26 @@ from itertools import chain, repeat
 from typing import Annotated, Any
 
 import numpy as np
-from scipy import sparse
 
-from labelweave.core import UNSPACED, ColumnCoder, Encoder, Floats, Index, Matrix, Param
+from labelweave.core import (
+    ColumnCoder,
+    Encoder,
+    Floats,
+    Index,
+    Matrix,
+    Param,
+    occurrences,
+    pair_keys,
+    tokenise,
+)
 from labelweave.core.numerics.arrays import join_columns, scale_columns, unit_rows
 
-_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
-# A word; one character of a script without spaces; or one emoji or expressive mark. \0 parts the rows.
-_TOKEN = re.compile(
-    rf"(?:[^\W{UNSPACED}]+|[{_MARKS}]+|(?<=\w)'(?=\w))+|[{UNSPACED}!?\u2600-\u27bf\U0001f300-\U0001faff\0]"
-)
 _LONGEST_WORD = 30
-
-
-def tokenise(texts: Any) -> tuple[list[str], Index, Index]:
-    """The distinct words; and for each token in turn, its word and its row."""
-    joined = "\0".join(text.replace("\0", " ") for text in texts)
-    tokens = _TOKEN.findall(unicodedata.normalize("NFKC", joined).casefold().replace("’", "'"))
-    codes = {word: code for code, word in enumerate(dict.fromkeys(chain("\0", tokens)), -1)}
-    sequence = np.fromiter(map(codes.__getitem__, tokens), np.intp, len(tokens))
-    breaks = sequence < 0
-    return list(codes)[1:], sequence[~breaks], np.cumsum(breaks, dtype=np.intp)[~breaks]
 
 
 def _pieces(word: str, sizes: tuple[int, ...]) -> list[str]:
     padded = f" {word[:_LONGEST_WORD]} " if len(word) > 1 else ""
     return [padded[start : start + size] for size in sizes for start in range(len(padded) - size + 1)]
-
-
-def _counts(rows: Index, columns: Index, shape: tuple[int, int]) -> Matrix:
-    """How often each (row, column) occurs, leaving out negative columns."""
-    kept = columns >= 0
-    places = rows[kept].astype(np.int32), columns[kept].astype(np.int32)
-    return sparse.csr_array((np.ones(len(places[0])), places), shape=shape)
-
-
-def _pair_keys(words: Index, rows: Index, vocabulary_size: int) -> tuple[Index, Index]:
-    adjacent = (rows[:-1] == rows[1:]) & (words[:-1] >= 0) & (words[1:] >= 0)
-    return rows[1:][adjacent], (words[:-1].astype(np.int64) * vocabulary_size + words[1:])[adjacent]
 
 
 class Vocabulary(ColumnCoder):
@@ -67,17 +47,17 @@ class Vocabulary(ColumnCoder):
         (word_places, piece_places), n = self._places, len(texts)
         distinct, sequence, rows = tokenise(texts)
         words = np.fromiter(map(word_places.get, distinct, repeat(-1)), np.intp, len(distinct))[sequence]
-        pair_rows, keys = _pair_keys(words, rows, len(self.words))
+        pair_rows, keys = pair_keys(words, rows, len(self.words))
         found = self.pairs.searchsorted(keys)
         pairs = np.where(np.append(self.pairs, -1)[found] == keys, len(self.words) + found, -1)
-        terms = _counts(
+        terms = occurrences(
             np.append(rows, pair_rows), np.append(words, pairs), (n, len(self.words) + len(self.pairs))
         )
         # Each distinct word is cut up once, and a product then adds up each row's words.
         cut = [_pieces(word, self.piece_sizes) for word in distinct]
         columns = np.fromiter(map(piece_places.get, chain.from_iterable(cut), repeat(-1)), np.intp)
         owners = np.repeat(np.arange(len(cut)), np.fromiter(map(len, cut), np.intp, len(cut)))
-        pieces = _counts(rows, sequence, (n, len(cut))) @ _counts(
+        pieces = occurrences(rows, sequence, (n, len(cut))) @ occurrences(
             owners, columns, (len(cut), len(self.pieces))
         )
         pieces.sort_indices()
@@ -112,13 +92,17 @@ class Tfidf(Encoder):
             return np.sort(top[frequencies[top] >= least])
 
         distinct, sequence, rows = tokenise(values)
-        word_rows = np.bincount(_counts(rows, sequence, (n, len(distinct))).indices, minlength=len(distinct))
+        word_rows = np.bincount(
+            occurrences(rows, sequence, (n, len(distinct))).indices, minlength=len(distinct)
+        )
         kept = frequent(word_rows)
         place = np.full(len(distinct), -1)
         place[kept] = np.arange(len(kept))
-        pair_rows, keys = _pair_keys(place[sequence], rows, len(kept))
+        pair_rows, keys = pair_keys(place[sequence], rows, len(kept))
         pairs, codes = np.unique(keys, return_inverse=True)
-        pair_counts = np.bincount(_counts(pair_rows, codes, (n, len(pairs))).indices, minlength=len(pairs))
+        pair_counts = np.bincount(
+            occurrences(pair_rows, codes, (n, len(pairs))).indices, minlength=len(pairs)
+        )
         piece_counts: Counter[str] = Counter()
         for word, count in zip(distinct, word_rows.tolist()):
             for piece in _pieces(word, self.pieces):

@@ -12,7 +12,7 @@ from multiprocessing import resource_tracker
 from multiprocessing.connection import wait
 from typing import Annotated, Any
 
-from labelweave.core import Executor, LabelweaveError, Param
+from labelweave.core import Executor, LabelweaveError, Param, with_places
 from labelweave.core.numerics.budget import core_count
 from labelweave.plugins.executors.in_process import Result, outcome_of
 
@@ -31,7 +31,7 @@ def _serve(connection: Any) -> None:
         outcome = outcome_of(partial(_run, message))
         # Many exceptions cannot be rebuilt from their pickles.
         if isinstance(outcome, Exception) and not isinstance(outcome, LabelweaveError | MemoryError):
-            outcome = RuntimeError(f"{type(outcome).__name__}: {outcome}")
+            outcome = RuntimeError(f"{type(outcome).__name__}: {with_places(outcome)}")
         connection.send(outcome)
 
 

@@ -39,18 +39,18 @@ class CountMap(FeatureMap):
         for nodes in neighbours.T:
             on += self.positive.take(nodes, axis=0)
             seen += self.known.take(nodes, axis=0)
-        counts = neighbours.shape[1] * ratio(on, seen)
+        counts = self.k * ratio(on, seen)
         return np.asarray(np.round(counts if self.coupling is None else counts @ self.coupling))
 
     def transform(self, X: Matrix, columns: Index) -> Matrix:
         return self._counts(self.index.search(X, self.k)[0])[:, columns]
 
     def transform_training(self, samples: Samples, columns: Index) -> Matrix:
-        return self._counts(samples.neighbours(self.k)[0])[:, columns]
+        return self._counts(samples.neighbours(self.k, other_groups=True)[0])[:, columns]
 
 
 class NeighbourCounts(Featurizer):
-    """How many of the k nearest training rows carry each label. A row is never its own neighbour."""
+    """How many of the k nearest training rows carry each label. A training row's own group does not count."""
 
     k: Annotated[int, Param("neighbours", ge=1, le=1000)] = 10
     columns: Annotated[

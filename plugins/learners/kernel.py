@@ -60,6 +60,8 @@ class KernelScorer(Scorer):
 class KernelRidge(Learner):
     """Least squares on +1/-1 targets with a Gaussian kernel. It needs an n-by-n matrix up to `exact_rows`."""
 
+    honours_weights = True
+
     penalty: Annotated[float, Param("weight of the squared norm", gt=0)] = 0.5
     width: Annotated[float, Param("the kernel's spread, as a share of the mean squared distance", gt=0)] = 0.5
     exact_rows: Annotated[int, Param("with more rows, the kernel has low rank", ge=1)] = EXACT_ROWS
@@ -74,8 +76,11 @@ class KernelRidge(Learner):
             columns, known = np.flatnonzero(problems.allowed[:, group[0]]), problems.known[:, group]
             # Near 0, a fit f to +1/-1 estimates the log-odds as 2f.
             X, T = take_columns(problems.pool, columns), np.where(problems.targets[:, group], 2.0, -2.0)
-            means, spread = (T * known).sum(axis=0) / known.sum(axis=0), self.width * mean_squared_distance(X)
-            ridge = KernelRidgeProblem(X, (T - means) * known, known, self.exact_rows, self.landmarks, rng)
+            means = np.average(T, axis=0, weights=problems.cell_weights[:, group])
+            spread = self.width * mean_squared_distance(X)
+            ridge = KernelRidgeProblem(
+                X, (T - means) * known, known, self.exact_rows, self.landmarks, rng, weights=problems.weights
+            )
             coefficients = next(ridge.solve(spread, 1.0, [self.penalty])).coefficients
             biases = means + coefficients.sum(axis=0)
             groups.append(

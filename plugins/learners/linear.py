@@ -42,11 +42,13 @@ def _relevance(problems: Problems) -> Floats:
     """|log-count ratio| (p, m) of each column, as in NBSVM (Wang and Manning, 2012), shrunk for rare columns."""
     sizes = abs(problems.pool)
     counts = scale_columns(sizes, ratio((sizes != 0).sum(axis=0), sizes.sum(axis=0))).T
-    on, off = problems.targets & problems.known, ~problems.targets & problems.known
-    with_label, without = counts @ on.astype(float), counts @ off.astype(float)
-    total, prior = with_label + without, on.sum(axis=0) / problems.known.sum(axis=0)
+    cells = problems.cell_weights
+    on, off = cells * problems.targets, cells * ~problems.targets
+    with_label, without = counts @ on, counts @ off
+    total, prior = with_label + without, on.sum(axis=0) / cells.sum(axis=0)
     lift = (with_label + np.sqrt(prior)) / (total * prior + np.sqrt(prior))
-    return np.asarray(np.hypot(np.log(lift * (total * (1 - prior) + 1) / (without + 1)), 0.2))
+    lift_without = (without + 1) / (total * (1 - prior) + 1)
+    return np.asarray(np.hypot(np.log(lift / lift_without), 0.2))  # The 0.2 keeps every column in play.
 
 
 def _fit(
@@ -54,6 +56,7 @@ def _fit(
 ) -> LinearScorer:
     weights, biases = np.zeros(problems.allowed.shape), np.zeros(len(problems))
     scales = problems.allowed * _relevance(problems) if relevance else problems.allowed
+    cells = problems.known if problems.weights is None else problems.cell_weights
 
     def solve(group: Index) -> None:
         columns = np.flatnonzero(problems.allowed[:, group].any(axis=1))
@@ -61,7 +64,7 @@ def _fit(
         weights[np.ix_(columns, group)], biases[group] = fit_linear(
             take_columns(problems.pool, columns),
             targets.take(group, axis=1),
-            problems.known.take(group, axis=1),
+            cells.take(group, axis=1),
             None if (own == 1).all() else own,
             c,
             logistic,
@@ -82,6 +85,8 @@ def _fit(
 class Logistic(Learner):
     """Logistic regression with an L2 penalty and a free bias."""
 
+    honours_weights = True
+
     c: Annotated[float, Param("weight of the loss against the penalty", gt=0)] = 1.0
     tolerance: Annotated[float, Param("relative size of the gradient at which to stop", gt=0, lt=1)] = 1e-3
     relevance: Annotated[
@@ -94,6 +99,8 @@ class Logistic(Learner):
 
 class Ridge(Learner):
     """Least squares on +1/-1 targets with an L2 penalty. A label is on above 0."""
+
+    honours_weights = True
 
     penalty: Annotated[float, Param("weight of the squared coefficients", gt=0)] = 1.0
     tolerance: Annotated[float, Param("relative size of the gradient at which to stop", gt=0, lt=1)] = 1e-4

@@ -28,6 +28,12 @@ class ForeignModel(BinaryModel):
             return logit(self.estimator.predict_proba(_accepted(X))[:, 1])
         return np.asarray(self.estimator.decision_function(_accepted(X)))
 
+    def decisions(self, X: Matrix) -> Bools:
+        """The estimator's own, since it may have tuned its threshold."""
+        if not X.shape[0] or not hasattr(self.estimator, "predict"):
+            return super().decisions(X)
+        return np.asarray(self.estimator.predict(_accepted(X)) == 1)
+
 
 class ScikitLearn(OneLabelLearner):
     """A copy of a scikit-learn classifier for each label. It is for Python callers, and cannot be saved."""

@@ -11,7 +11,9 @@ from labelweave.plugins.learners.linear import LinearScorer
 
 
 class LinearSvm(Learner):
-    """LIBSVM's linear SVM, solved by SMO from a start near the optimum."""
+    """LIBSVM's linear SVM. A fast start by Newton's method does nearly all the work, and SMO checks and finishes it."""
+
+    honours_weights = True
 
     c: Annotated[float, Param("penalty on the hinge loss", gt=0)] = 1.0
     calibrate: Annotated[bool, Param("turn margins into probabilities by Platt's sigmoid")] = True
@@ -20,11 +22,18 @@ class LinearSvm(Learner):
     max_steps: Annotated[int, Param("the most SMO steps for one label", ge=0)] = 1_000_000
 
     def fit_batch(self, problems: Problems, rng: Generator) -> Scorer:
-        cells = problems.targets, problems.known
         weights, biases, margins, converged = fit_svms(
-            problems.pool, *cells, problems.allowed, self.c, self.tolerance, self.fast_start, self.max_steps
+            problems.pool,
+            problems.targets,
+            problems.known,
+            problems.allowed,
+            self.c,
+            self.tolerance,
+            self.fast_start,
+            self.max_steps,
+            problems.weights,
         )
         if self.calibrate:
-            slopes, offsets = fit_platt(margins, *cells)
+            slopes, offsets = fit_platt(margins, problems.targets, problems.cell_weights)
             weights, biases = weights * slopes, biases * slopes + offsets
         return LinearScorer(weights, biases, converged)

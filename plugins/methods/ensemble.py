@@ -16,6 +16,7 @@ from labelweave.core import (
     Predictor,
     Samples,
     Trial,
+    counted,
     default,
     draw_seed,
 )
@@ -54,6 +55,8 @@ def label_subsets(q: int, each: int, count: int, rng: Generator) -> list[Index]:
 class Ensemble(Method):
     """Averages members that differ in their seed, their sample of the rows or their subset of the labels."""
 
+    honours_weights = True
+
     member: Annotated[Method, Param("the method to copy")] = default({"use": "chain", "orderer": "random"})
     size: Annotated[int | None, Param("members; null is twice the number of labels", ge=1, le=10_000)] = 10
     bootstrap: Annotated[bool, Param("give each member a bootstrap sample of the labelled rows")] = True
@@ -73,7 +76,7 @@ class Ensemble(Method):
             else [np.arange(q)] * size
         )
         members = []
-        for subset in subsets:
+        for subset in counted("member", subsets):
             samples, own = train, labels.select(subset)
             if self.bootstrap:
                 rows = np.arange(len(labels))

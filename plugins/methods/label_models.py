@@ -20,8 +20,9 @@ from labelweave.core import (
     Problems,
     Samples,
     Scorer,
+    require_weighing,
 )
-from labelweave.core.numerics.arrays import join_columns, sigmoid
+from labelweave.core.numerics.arrays import join_columns, margins_for, sigmoid
 from labelweave.core.numerics.budget import BLOCK_BYTES, row_blocks
 
 
@@ -58,6 +59,7 @@ def fit_batches(
     links: tuple[Bools, Floats] | None = None,
 ) -> Iterator[tuple[Batch, Matrix]]:
     """Each batch with its training pool. In `links`, [i, j] says that i feeds j, and then come i's values."""
+    require_weighing(learner, train.weights)
     for group, columns in _groups(features, wanted, len(train)):
         allowed = np.zeros((len(columns), len(group)), bool)
         for problem, label in enumerate(group.tolist()):
@@ -69,7 +71,11 @@ def fit_batches(
             pool = join_columns([pool, links[1][:, feeding]])
             allowed = np.vstack([allowed, links[0][np.ix_(feeding, group)]])
         problems = Problems(
-            pool, labels.positive.take(group, axis=1), labels.known.take(group, axis=1), allowed
+            pool,
+            labels.positive.take(group, axis=1),
+            labels.known.take(group, axis=1),
+            allowed,
+            train.weights,
         )
         yield Batch(group, columns, feeding, learner.fit_batch(problems, rng)), pool
 
@@ -95,6 +101,20 @@ class LabelModels(Predictor):
                     self.features.transform(rows, batch.columns)
                 )
         return sigmoid(logits)
+
+    def decide(self, X: Matrix) -> tuple[Floats, Floats]:
+        if not self.batches[0].scorer.decides:
+            return super().decide(X)
+        scores = self.score(X)
+        on = np.zeros(scores.shape, bool)
+        for label, batch, problem in self.in_turn():
+            pool = join_columns([self.features.transform(X, batch.columns), on[:, batch.links] * 1.0])
+            on[:, label] = batch.scorer.problem_decisions(pool, problem)
+        return scores, margins_for(on, scores)
+
+    def in_turn(self) -> list[tuple[int, Batch, int]]:
+        """Each label with its batch and its problem there, after any label that feeds it."""
+        return [(label, b, problem) for b in self.batches for problem, label in enumerate(b.labels.tolist())]
 
     def summary(self, names: tuple[str, ...]) -> dict[str, Any]:
         anchors = self.features.anchors()

@@ -20,6 +20,7 @@ from labelweave.core import (
     SampleGraph,
     Samples,
     default,
+    stage,
 )
 from labelweave.core.numerics.arrays import ratio, row_lists, squash
 from labelweave.core.numerics.budget import row_blocks
@@ -78,6 +79,8 @@ class GraphModel(Predictor):
 class Propagation(Method):
     """Spreads labels over a graph of rows and a graph of labels. It learns from unlabelled rows too."""
 
+    honours_weights = True
+
     sample_graph: Annotated[SampleGraph, Param("joins the rows")] = default("nearest_neighbours")
     label_graph: Annotated[LabelGraph, Param("joins the labels")] = default("cosine")
     propagator: Annotated[Propagator, Param("spreads the seeds")] = default("sylvester")
@@ -97,6 +100,8 @@ class Propagation(Method):
             whole_rows = (labels.known == labels.known[:, :1]).all()
             marks = labels.known[:, :1] if whole_rows else labels.known
             seeds = np.hstack([seeds - labels.known * labels.frequencies, marks])
+        if train.weights is not None:
+            seeds = seeds * (train.weights / train.weights[labels.labelled_rows].mean())[:, None]
         P = np.pad(normalise(label_graph), (0, seeds.shape[1] - labels.count))
         seeds = seeds[order]
         values = self.propagator.propagate(S, P, seeds)[np.argsort(order)]
@@ -114,7 +119,8 @@ class Propagation(Method):
 
     def _graph(self, train: Samples) -> tuple[Floats, Matrix, Linker, Index]:
         """The degrees, S with its rows in `order`, the linker, and that order."""
-        W, linker = self.sample_graph.join_rows(train)
+        with stage("building the graph"):
+            W, linker = self.sample_graph.join_rows(train)
         if linker.index.cells is None:
             return degrees(W), normalise(W), linker, np.arange(len(train))
         # With neighbours close together in memory, products on a large graph stay in the cache.

@@ -7,6 +7,7 @@ from numpy.random import Generator
 
 from labelweave.core import (
     Floats,
+    Index,
     Influence,
     Labels,
     Matrix,
@@ -17,10 +18,13 @@ from labelweave.core import (
     Samples,
     Thresholder,
     Trial,
+    build,
+    counted,
     default,
     draw_seed,
     filled,
     grid_points,
+    inner_folds,
     name_of,
     under_key,
 )
@@ -47,12 +51,16 @@ class Chosen(Predictor):
 class Tuned(Method):
     """Tries each point of a grid, and each thresholder, by cross-validation, and refits the best."""
 
+    honours_weights = True
+
     method: Annotated[Method, Param("the method to tune")] = default("binary_relevance")
     grid: Annotated[dict[str, tuple[Any, ...]], Param("values for each path within the method")] = default({})
     thresholders: Annotated[
         tuple[Thresholder, ...], Param("candidates; none keeps the method's decisions")
     ] = ()
-    metric: Annotated[Metric, Param("what to do best on")] = default("average_precision")
+    metric: Annotated[Metric, Param("what to do best on; micro-F1 settles ties")] = default(
+        "average_precision"
+    )
     folds: Annotated[int, Param("inner folds", ge=2)] = 3
 
     def check(self) -> None:
@@ -66,23 +74,37 @@ class Tuned(Method):
     def fit_method(self, train: Samples, labels: Labels, rng: Generator) -> Predictor:
         points, seed = grid_points(self.method, self.grid), draw_seed(rng)
         thresholders: tuple[Thresholder | None, ...] = self.thresholders or (None,)
-        rows = rng.permutation(labels.labelled_rows)
-        folds, truth = np.array_split(rows, min(self.folds, len(rows))), labels.take(rows)
-        values = np.empty((len(points), len(thresholders)))
-        for number, (_, method) in enumerate(points):
-            outcomes = []
-            for fold in folds:
-                # Hiding labels, and not dropping rows, lets all fits share one neighbour search.
-                trial = Trial(method, train, labels.hide(fold), seed)
-                rules = [trial.rule(thresholder) if thresholder else None for thresholder in thresholders]
-                scores, own = trial.predictor().decide(train.X[fold])
-                outcomes.append([scores, *(rule.margins(scores) if rule else own for rule in rules)])
-            scores, *margins = np.concatenate(outcomes, axis=1)
-            values[number] = [self.metric.measure(truth, scores, margin > 0) for margin in margins]
-        signed = np.nan_to_num(values if self.metric.greater_is_better else -values, nan=-np.inf)
-        number, rule_number = divmod(int(signed.argmax()), len(thresholders))
+        labelled = labels.labelled_rows
+        folds = [labelled[fold] for fold in inner_folds(train.groups[labelled], self.folds, rng)]
+        values = np.array(
+            [
+                self._values(Trial(method, train, labels, seed), folds, thresholders)
+                for _, method in counted("setting", points)
+            ]
+        )
+        signed = np.nan_to_num(values * (1 if self.metric.greater_is_better else -1, 1), nan=-np.inf)
+        # A metric of the ranking cannot tell decision rules apart, so micro-F1 settles its ties.
+        leads = signed[..., 0] == signed[..., 0].max()
+        number, rule_number = divmod(
+            int(np.where(leads, signed[..., 1], -np.inf).argmax()), len(thresholders)
+        )
         (point, method), thresholder = points[number], thresholders[rule_number]
         choice = point | ({"thresholder": name_of(thresholder)} if thresholder else {})
         predictor = Trial(method, train, labels, seed).decided(thresholder)
         texts = tuple((key, str(filled(value))) for key, value in choice.items())
-        return Chosen(predictor, texts, float(values[number, rule_number]))
+        return Chosen(predictor, texts, float(values[number, rule_number, 0]))
+
+    def _values(
+        self, whole: Trial, folds: list[Index], thresholders: tuple[Thresholder | None, ...]
+    ) -> list[list[float]]:
+        """For each thresholder, the metric and micro-F1 out of fold."""
+        outcomes = []
+        for fold in folds:
+            trial = whole.hiding(fold)
+            scores, own = trial.predictor().decide(whole.samples.X[fold])
+            margins = [trial.rule(rule).margins(scores) if rule else own for rule in thresholders]
+            outcomes.append(np.stack([scores, *margins], axis=1))
+        weighed, truth = whole.weighed(np.concatenate(folds), np.concatenate(outcomes))
+        scores, *margins = weighed.transpose(1, 0, 2)
+        metrics = self.metric, build(Metric, "micro_f1")
+        return [[metric.measure(truth, scores, margin > 0) for metric in metrics] for margin in margins]

@@ -9,6 +9,7 @@ from labelweave.core import Bools, Floats, Index, Labels, Metric, Param
 from labelweave.core.numerics.arrays import ratio
 
 Average = Literal["micro", "macro", "sample"]
+EMPTY_LABELS = "labels with no positive and no prediction in a fold, which macro averages leave out"
 
 
 class HammingLoss(Metric):
@@ -31,13 +32,19 @@ class ExactMatch(Metric):
         return 1 - float(ratio(wrong_rows, len(truth.labelled_rows), np.nan))
 
 
-class _Overlap(Metric):
+class Overlap(Metric):
     """A ratio of counts, pooled over all cells (micro), or averaged over labels (macro) or rows (sample)."""
 
     greater_is_better = True
-    when_empty: Annotated[float, Param("the value of 0 / 0, as scikit-learn's zero_division", ge=0, le=1)] = (
-        0.0
-    )
+    when_empty: Annotated[
+        float | None,
+        Param(
+            "the value of 0 / 0, as scikit-learn's zero_division; null is 0, but a macro average leaves out "
+            "a label with no positive and no prediction",
+            ge=0,
+            le=1,
+        ),
+    ] = None
 
     @abstractmethod
     def fraction(self, hits: Index, predicted: Index, true: Index) -> tuple[Index, Index]: ...
@@ -48,14 +55,25 @@ class _Overlap(Metric):
     def measure(self, truth: Labels, scores: Floats, predicted: Bools) -> float:
         axis = {"micro": None, "macro": 0, "sample": 1}[self.averaging()]
         cells = predicted & truth.positive, predicted & truth.known, truth.positive
-        values = ratio(
-            *self.fraction(*(np.asarray(np.count_nonzero(c, axis=axis)) for c in cells)), self.when_empty
-        )
-        seen = truth.known.any(axis=axis)
-        return float(ratio((values * seen).sum(), seen.sum(), np.nan))
+        hits, given, true = (np.asarray(np.count_nonzero(marked, axis=axis)) for marked in cells)
+        return self.of_counts(hits, given, true, np.asarray(truth.known.any(axis=axis)))
+
+    def of_counts(self, hits: Index, predicted: Index, true: Index, seen: Bools) -> float:
+        """The mean over the labels, the rows or the one pool of cells. `seen` marks those with a known cell."""
+        values = ratio(*self.fraction(hits, predicted, true), self.when_empty or 0.0)
+        counted = seen & (predicted + true > 0) if self.skips_empty_labels else seen
+        return float(ratio((values * counted).sum(), counted.sum(), np.nan))
+
+    @property
+    def skips_empty_labels(self) -> bool:
+        return self.averaging() == "macro" and self.when_empty is None
+
+    def left_out(self, truth: Labels, predicted: Bools) -> dict[str, int]:
+        empty = truth.known.any(axis=0) & ~(truth.positive | (predicted & truth.known)).any(axis=0)
+        return {EMPTY_LABELS: int(empty.sum())} if self.skips_empty_labels else {}
 
 
-class _F1(_Overlap):
+class _F1(Overlap):
     def fraction(self, hits: Index, predicted: Index, true: Index) -> tuple[Index, Index]:
         return 2 * hits, predicted + true
 
@@ -81,7 +99,7 @@ class SampleF1(_F1):
         return "sample"
 
 
-class _Averaged(_Overlap):
+class _Averaged(Overlap):
     average: Annotated[Average, Param("pool all cells, or average over labels or rows")] = "micro"
 
     def averaging(self) -> Average:

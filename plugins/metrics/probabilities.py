@@ -5,15 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from labelweave.core import Bools, Floats, Labels, Metric, Param
-
-
-def area_under_curve(positives: Floats, negatives: Floats) -> float:
-    """The chance that a positive outscores a negative. A tie counts as half."""
-    if not len(positives) or not len(negatives):
-        return np.nan
-    ordered = np.sort(negatives)
-    beaten = ordered.searchsorted(positives, "left") + ordered.searchsorted(positives, "right")
-    return float(beaten.mean() / (2 * len(negatives)))
+from labelweave.core.numerics.label_statistics import area_under_curve
 
 
 def label_areas(truth: Labels, scores: Floats) -> list[float]:

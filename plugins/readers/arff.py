@@ -3,16 +3,18 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
-from labelweave.core import Matrix, Reader, Source, Table, quoted
+from labelweave.core import Floats, Matrix, Reader, Source, Table, quoted
 from labelweave.core.numerics.arrays import dense, take_columns
 from labelweave.core.numerics.budget import require_memory
 from labelweave.plugins.readers.arff_header import QUOTED, Attribute, read_header, split_items, unquote
 from labelweave.plugins.readers.pairs import Lines, chunks, parse_pairs, sparse_rows
 
 _SPARSE_ITEM = re.compile(rf"""\s*+(\d{{1,9}})\s++({QUOTED}|[^\s,'"}}]++)\s*+([,}}])""")
+_WEIGHTED = re.compile(rf"""(\{{?+(?:{QUOTED}|[^'"%{{])++)\{{([^{{}}]*+)\}}\s*+(?:%.*)?""")
 
 
 class Arff(Reader):
@@ -26,10 +28,26 @@ class Arff(Reader):
         spec = _label_spec(source, relation)
         for chunk in chunks(lines, "%"):
             strings = {"": 0}
+            chunk, weights = _without_weights(chunk, source)
             codes = _quick(chunk, attributes, source)
             if codes is None:
                 codes = _careful(chunk, attributes, strings, source)
-            yield _table(codes, attributes, list(strings), chunk, source, spec)
+            yield replace(_table(codes, attributes, list(strings), chunk, source, spec), weights=weights)
+
+
+def _without_weights(chunk: Lines, source: Source) -> tuple[Lines, Floats | None]:
+    """A row may end with its weight in braces, as in `1, a, {0.5}` or `{0 1}, {0.5}`."""
+    if all(text.rfind("{") <= 0 for _, text in chunk):
+        return chunk, None
+    lines, weights = [], np.ones(len(chunk))
+    for row, (number, text) in enumerate(chunk):
+        if match := _WEIGHTED.fullmatch(text):
+            try:
+                text, weights[row] = match[1].rstrip().removesuffix(","), float(match[2])
+            except ValueError:
+                raise source.error(f"the row's weight, {quoted(match[2])}, is not a number", number) from None
+        lines.append((number, text))
+    return lines, weights
 
 
 def _label_spec(source: Source, relation: str) -> str | None:
@@ -99,10 +117,7 @@ def _careful(chunk: Lines, attributes: list[Attribute], strings: dict[str, int],
 def _dense_cells(text: str, width: int) -> list[tuple[int, str]]:
     tokens = split_items(text)
     if len(tokens) != width:
-        weighted = " Row weights in braces are not supported." if tokens[-1].endswith("}") else ""
-        raise ValueError(
-            f"this row has {len(tokens):,} values, but there are {width:,} attributes.{weighted}"
-        )
+        raise ValueError(f"this row has {len(tokens):,} values, but there are {width:,} attributes")
     return list(enumerate(tokens))
 
 

@@ -101,9 +101,10 @@ def _tables(arrays: dict[str, Any], source: Source, square_is_ambiguous: bool) -
     if not parts:
         raise source.error(f"it needs a matrix named X or data, and holds {listed(arrays) or 'nothing'}")
     for part in parts:
-        origin = f"{source}, {TEST_ROWS}" if part == "test" and parts[1:] else str(source)
+        is_test = part == "test" and len(parts) > 1
+        origin = f"{source}, {TEST_ROWS}" if is_test else str(source)
         table, Y = as_table(find(_FEATURES, part), origin), find(_LABELS, part)
-        table = replace(table, number_names=names("featurenames", table.shape[1]))
+        table = replace(table, number_names=names("featurenames", table.shape[1]), is_test=is_test)
         if Y is not None:
             Y = Y.reshape(-1, 1) if Y.ndim == 1 else Y
             if len(table) not in Y.shape:

@@ -6,7 +6,7 @@ The names below load on first use, so importing the package costs nothing.
 import os
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _here = os.path.dirname(os.path.abspath(__file__))
 _checkout = os.path.dirname(os.path.dirname(_here))
@@ -66,6 +66,10 @@ else:
         from importlib import import_module
 
         return getattr(import_module(f"labelweave.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, "__version__"])
 
 
 def bundled_root() -> "Traversable":

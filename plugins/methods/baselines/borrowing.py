@@ -59,7 +59,7 @@ class Borrowing(Method):
         batches = []
         for label, own in enumerate(columns):
             rows, partners = local_partners(
-                labels.positive, train.neighbours(self.k)[0], label, self.min_share
+                labels.positive, train.neighbours(self.k, other_groups=True)[0], label, self.min_share
             )
             targets, known = (
                 np.append(cells[:, label], np.ones(len(rows), bool))[:, None]

@@ -19,6 +19,7 @@ from labelweave.core import (
     default,
     draw_seed,
 )
+from labelweave.core.numerics.arrays import margins_for
 from labelweave.core.numerics.budget import require_memory, row_blocks
 
 
@@ -33,7 +34,7 @@ class LabelSets(Predictor):
         for block in row_blocks(X.shape[0], 32 * len(self.sets)):
             chances = self.classes.score(X[block]) + 1e-300
             scores[block] = np.minimum(chances @ self.sets / chances.sum(axis=1, keepdims=True), 1.0)
-            margins[block] = self.sets[chances.argmax(axis=1)] - 0.5
+            margins[block] = margins_for(self.sets[chances.argmax(axis=1)], scores[block])
         return scores, margins
 
     def score(self, X: Matrix) -> Floats:
@@ -48,6 +49,8 @@ class LabelSets(Predictor):
 
 class Powerset(Method):
     """Each label set seen in training is a class, learned against the rest. The likeliest set is predicted."""
+
+    honours_weights = True
 
     classes: Annotated[Method, Param("learns the classes")] = default(
         {"use": "binary_relevance", "learner": "logistic"}

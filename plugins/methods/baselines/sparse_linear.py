@@ -23,6 +23,7 @@ from labelweave.core.numerics.conjugate import conjugate_gradients
 from labelweave.core.numerics.descent import accelerated, spectral_norm
 from labelweave.core.numerics.graphs import degrees
 from labelweave.core.numerics.label_statistics import label_cosines
+from labelweave.core.numerics.stopping import report_stop
 
 _START_PENALTY = 0.1
 
@@ -85,7 +86,7 @@ class SparseLinear(Method):
         bound = float(np.sqrt(2 * (norms[0] ** 2 + norms[1] ** 2))) or 1.0
 
         if gram is None:
-            W = conjugate_gradients(lambda W: curvature(W) + _START_PENALTY * W, XY, 1e-4)
+            W = conjugate_gradients(lambda W: curvature(W) + _START_PENALTY * W, XY, 1e-4, solver=None)
         else:
             W = np.linalg.solve(gram + _START_PENALTY * np.eye(d), XY)
         # The gradient step W - (X'XW - X'Y + WR) / bound, with its constants folded.
@@ -96,7 +97,9 @@ class SparseLinear(Method):
 
         for rounds, following in enumerate(accelerated(step, W), 1):
             previous, W = W, following
-            settled = rounds % 5 == 0 and np.abs(W - previous).max() <= self.tolerance * np.abs(W).max()
-            if settled or rounds == self.max_rounds:
-                break
+            if rounds % 5 == 0 or rounds == self.max_rounds:
+                change = float(ratio(np.abs(W - previous).max(), np.abs(W).max()))
+                if change <= self.tolerance or rounds == self.max_rounds:
+                    break
+        report_stop("The proximal gradient descent", change, self.tolerance)
         return SelectedFeatures(W)

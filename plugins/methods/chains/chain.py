@@ -21,8 +21,9 @@ from labelweave.core import (
     Predictor,
     Samples,
     default,
+    stage,
 )
-from labelweave.core.numerics.arrays import join_rows, sigmoid
+from labelweave.core.numerics.arrays import join_rows, margins_for, sigmoid
 from labelweave.core.numerics.budget import BLOCK_BYTES, row_blocks
 from labelweave.core.numerics.label_statistics import label_cosines
 from labelweave.plugins.methods.chains import decoding
@@ -83,7 +84,12 @@ class ChainModel(LabelModels):
         if self.decode != "mode":
             return super().decide(X)
         width = 2 ** len(self.order) if len(self.order) <= EXACT_LABELS else self.beam
-        return self.score(X), self._decoded(X, width, decoding.likeliest_sets, width) - 0.5
+        scores = self.score(X)
+        return scores, margins_for(self._decoded(X, width, decoding.likeliest_sets, width), scores)
+
+    def in_turn(self) -> list[tuple[int, Batch, int]]:
+        by_label = {turn[0]: turn for turn in super().in_turn()}
+        return [by_label[label] for label in self.order.tolist()]
 
     def summary(self, names: tuple[str, ...]) -> dict[str, Any]:
         links = {names[j]: [names[i] for i in self._parents[j]] for j in self.order if len(self._parents[j])}
@@ -95,6 +101,8 @@ class ChainModel(LabelModels):
 
 class Chain(Method):
     """Each label also learns from earlier labels: their true values in training, and predictions afterwards."""
+
+    honours_weights = True
 
     featurizer: Annotated[Featurizer, Param("builds each label's columns")] = default("original")
     orderer: Annotated[Orderer, Param("chooses the order")] = default("given")
@@ -114,7 +122,8 @@ class Chain(Method):
     beam: Annotated[int, Param("beam width for the mode, past 10 labels", ge=1, le=10_000)] = 16
 
     def fit_method(self, train: Samples, labels: Labels, rng: Generator) -> Predictor:
-        features = self.featurizer.fit_features(train, labels, rng)
+        with stage("building features"):
+            features = self.featurizer.fit_features(train, labels, rng)
         order = np.asarray(self.orderer.order(labels, rng))
         place = np.argsort(order)
         links = place[:, None] < place
@@ -138,5 +147,6 @@ class Chain(Method):
                     )
             waiting[ready] = False
         count = self.draws if self.decode != "greedy" else 1
-        draws = rng.permuted(np.tile((np.arange(count) + 0.5) / count, (labels.count, 1)), axis=1)
+        evenly_spaced = (np.arange(count) + 0.5) / count
+        draws = rng.permuted(np.tile(evenly_spaced, (labels.count, 1)), axis=1)
         return ChainModel(features, tuple(batches), order, links, self.decode, draws, self.beam)

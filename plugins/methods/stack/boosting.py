@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from numpy.random import Generator
 
-from labelweave.core import Floats, Index, Labels, Matrix, Method, Param, Predictor, Samples
+from labelweave.core import Floats, Index, Labels, Matrix, Method, Param, Predictor, Samples, inner_folds
 from labelweave.core.numerics.arrays import logit, sigmoid
 from labelweave.core.numerics.boosting import boost, tree_values
 from labelweave.core.numerics.budget import CACHE_BYTES, require_memory, row_blocks
@@ -29,9 +29,8 @@ class BoostedTrees(Predictor):
         logits = np.tile(self.starts, (X.shape[0], 1))
         for block in row_blocks(X.shape[0], 8 * len(self.values), CACHE_BYTES // 4):
             leaves = tree_values(compact(X[block], self.columns), self.features, self.thresholds, self.values)
-            logits[block] += leaves.reshape(
-                len(leaves), len(self.values) // len(self.starts), len(self.starts)
-            ).sum(axis=1, dtype=float)
+            by_label = leaves.reshape(len(leaves), len(self.values) // len(self.starts), len(self.starts))
+            logits[block] += by_label.sum(axis=1, dtype=float)
         return sigmoid(logits)
 
     def remarks(self) -> list[str]:
@@ -43,6 +42,8 @@ class Boosting(Method):
 
     One model is trained for each inner fold, until the held-out loss stops falling. Their mean predicts.
     """
+
+    honours_weights = True
 
     depth: Annotated[int, Param("levels of a tree", ge=1, le=6)] = 3
     rate: Annotated[float, Param("share of each tree's step that is taken", gt=0, le=1)] = 0.1
@@ -59,11 +60,18 @@ class Boosting(Method):
     def fit_held_out(self, train: Samples, labels: Labels, rng: Generator) -> tuple[Predictor, Floats]:
         (n, q), (columns, notes) = labels.known.shape, tree_columns(train)
         require_memory(60.0 * self.folds * q * n, f"boosting {q:,} labels on {n:,} rows")
-        fold = rng.permutation(n) % self.folds
-        used = ((fold != np.arange(self.folds)[:, None])[:, None, :] & labels.known.T).reshape(-1, n)
+        fold, folds = np.empty(n, np.intp), inner_folds(train.groups, self.folds, rng)
+        for number, rows in enumerate(folds):
+            fold[rows] = number
+        count, weights = (
+            len(folds),
+            np.ones(n) if train.weights is None else train.weights / train.weights.max(),
+        )
+        trained_on = (fold != np.arange(count)[:, None]) * weights.astype(np.float32)
+        used = (trained_on[:, None, :] * labels.known.T).reshape(-1, n)
         starts = logit(labels.frequencies)
-        logits = np.tile(starts.astype(np.float32)[:, None], (self.folds, n))
-        targets, signs = np.tile(labels.positive.T, (self.folds, 1)), labels.positive * 1.0 - labels.negative
+        logits = np.tile(starts.astype(np.float32)[:, None], (count, n))
+        targets, signs = np.tile(labels.positive.T, (count, 1)), labels.positive * 1.0 - labels.negative
         cuts = self.cuts or min(8 * len(columns), 400)
         rounds, least, kept = [], np.inf, 0
         for trees in islice(
@@ -71,13 +79,12 @@ class Boosting(Method):
             self.max_rounds,
         ):
             rounds.append(trees)
-            unseen = logits.reshape(self.folds, q, n)[fold, :, np.arange(n)]
-            if (loss := -np.log(sigmoid(signs * unseen)).sum()) < least:
+            unseen = logits.reshape(count, q, n)[fold, :, np.arange(n)]
+            row_losses = -np.log(sigmoid(signs * unseen)).sum(axis=1)
+            if (loss := (row_losses * weights).sum()) < least:
                 least, kept, held_out = loss, len(rounds), unseen
             elif len(rounds) >= kept + _PATIENCE:
                 break
         features, thresholds, values = (np.vstack(arrays) for arrays in zip(*rounds[:kept]))
-        model = BoostedTrees(
-            columns, features.astype(np.int32), thresholds, values / self.folds, starts, notes
-        )
+        model = BoostedTrees(columns, features.astype(np.int32), thresholds, values / count, starts, notes)
         return model, sigmoid(held_out.astype(float))

@@ -70,17 +70,24 @@ class Calibration(Fitted):
         )
 
 
-def fit_calibration(scores: Floats, labels: Labels, couple: bool, rng: Generator) -> Calibration:
+def fit_calibration(
+    scores: Floats, labels: Labels, couple: bool, rng: Generator, row_weights: Floats | None
+) -> Calibration:
     """Both stages are penalised towards leaving the scores as they are."""
     rows = np.sort(rng.permutation(len(scores))[: _MOST_CELLS // labels.count + 1])
     known = labels.known[rows]
-    cells, targets = (
-        _cell_features(scores[rows], labels.frequencies)[known],
-        labels.positive[rows][known][:, None],
-    )
-    strength = min(1.0, len(rows) / 1000)
+    cell_weights = labels.known * (1.0 if row_weights is None else row_weights[:, None])
+    cells, targets = _cell_features(scores[rows], labels.frequencies)[known], labels.positive[rows][known]
+    strength, own_logits = min(1.0, len(rows) / 1000), cells[:, :1]
     weights, bias = fit_linear(
-        cells, targets * 1.0, np.ones_like(targets), None, strength, True, 1e-3, cells[:, :1]
+        cells,
+        targets[:, None] * 1.0,
+        cell_weights[rows][known][:, None],
+        None,
+        strength,
+        True,
+        1e-3,
+        own_logits,
     )
     weights[0] += 1
     calibration = Calibration(labels.frequencies, np.append(weights, bias), None, np.zeros(labels.count))
@@ -88,6 +95,6 @@ def fit_calibration(scores: Floats, labels: Labels, couple: bool, rng: Generator
         return calibration
     logits = calibration.shared_logits(scores)
     coupling, biases = fit_linear(
-        sigmoid(logits), labels.positive * 1.0, labels.known, None, _COUPLING_C, True, 1e-2, logits
+        sigmoid(logits), labels.positive * 1.0, cell_weights, None, _COUPLING_C, True, 1e-2, logits
     )
     return replace(calibration, coupling=coupling, biases=biases)

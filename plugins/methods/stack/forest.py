@@ -7,7 +7,20 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from labelweave.core import Bools, Fitted, Floats, Index, Labels, Matrix, Method, Param, Predictor, Samples
+from labelweave.core import (
+    Bools,
+    Fitted,
+    Floats,
+    Index,
+    Labels,
+    Matrix,
+    Method,
+    Param,
+    Predictor,
+    Samples,
+    shuffled_by_group,
+    with_their_groups,
+)
 from labelweave.core.numerics.arrays import dense, is_sparse, one_hot, scale_rows, take_columns
 from labelweave.core.numerics.budget import BLOCK_BYTES, CACHE_BYTES, in_threads, require_memory, row_blocks
 from labelweave.core.numerics.trees import Trees, descend, grow
@@ -80,6 +93,8 @@ class Groves(Predictor):
 class Forest(Method):
     """Extremely randomised trees with one leaf for all labels. It suits tables of measurements and categories."""
 
+    honours_weights = True
+
     trees: Annotated[int, Param("trees", ge=2, le=10_000)] = 200
     candidates: Annotated[
         int | None, Param("cuts tried at a node; null is twice the root of the features", ge=1)
@@ -89,12 +104,9 @@ class Forest(Method):
     max_rows: Annotated[int, Param("the most rows that a tree sees", ge=2)] = 25_000
 
     def fit_method(self, train: Samples, labels: Labels, rng: Generator) -> Predictor:
-        return self._fit(train, labels, rng, rate=False)[0]
+        return self.fit_held_out(train, labels, rng)[0]
 
     def fit_held_out(self, train: Samples, labels: Labels, rng: Generator) -> tuple[Predictor, Floats]:
-        return self._fit(train, labels, rng, rate=True)
-
-    def _fit(self, train: Samples, labels: Labels, rng: Generator, rate: bool) -> tuple[Predictor, Floats]:
         n, (columns, notes) = len(train), tree_columns(train)
         size = int(np.clip(self.share * n, 1, self.max_rows))
         if size == self.max_rows:
@@ -106,23 +118,29 @@ class Forest(Method):
         X, Y = compact(train.X, columns), np.where(labels.known, labels.positive, labels.frequencies)
         cells = sparse.csr_array(np.hstack([labels.positive, ~labels.known]), dtype=np.float32)
         votes, raters, lock = np.zeros((n, 2 * labels.count), np.int64), np.zeros((n, 1)), threading.Lock()
+        groups = train.groups
 
         def plant(job: tuple[slice, Generator]) -> Grove:
             block, own_rng = job
-            seen = np.array([own_rng.permutation(n) < size for _ in range(block.start, block.stop)])
-            samples = np.nonzero(seen)[1].reshape(len(seen), size)
+            samples = np.sort(
+                [shuffled_by_group(groups, own_rng)[:size] for _ in range(block.start, block.stop)]
+            )
+            seen = np.array([with_their_groups(groups, rows) for rows in samples])
+            if (weights := train.weights) is not None:
+                chances = weights[samples] / weights[samples].sum(axis=1, keepdims=True)
+                samples = np.array([own_rng.choice(rows, size, p=p) for rows, p in zip(samples, chances)])
             trees, leaves = grow(X, Y, samples, candidates, self.min_split, own_rng)
             members = one_hot(leaves.ravel(), len(trees.children)).T.tocsr()
-            shares = scale_rows(members @ cells[samples.ravel()], 1 / np.maximum(np.diff(members.indptr), 1))
+            leaf_sizes = np.maximum(np.diff(members.indptr), 1)
+            shares = scale_rows(members @ cells[samples.ravel()], 1 / leaf_sizes)
             grove = Grove(
                 len(seen), trees.features, trees.thresholds, trees.children, shares.astype(np.float32)
             )
-            if rate:
-                # Whole numbers add up to the same total in whichever order the threads finish.
-                own = np.rint(grove.votes(X, ~seen.T) * _VOTE_UNITS).astype(np.int64)
-                with lock:
-                    votes[:] += own
-                    raters[:, 0] += (~seen).sum(axis=0)
+            # Whole numbers add up to the same total in whichever order the threads finish.
+            own = np.rint(grove.votes(X, ~seen.T) * _VOTE_UNITS).astype(np.int64)
+            with lock:
+                votes[:] += own
+                raters[:, 0] += (~seen).sum(axis=0)
             return grove
 
         blocks = list(row_blocks(self.trees, size * candidates, _BATCH_CELLS))

@@ -1,4 +1,4 @@
-"""Kernel ridge regression on several views of the features, blended on leave-one-out predictions."""
+"""Kernel ridge regression on several views of the features, blended on held-out predictions."""
 
 from functools import cached_property
 from typing import Annotated
@@ -30,7 +30,7 @@ from labelweave.core.numerics.kernel_ridge import (
     kernel,
 )
 from labelweave.plugins.learners.kernel import low_rank_remark
-from labelweave.plugins.methods.stack.views import View, views_of
+from labelweave.plugins.methods.stack.views import View, relative_weights, views_of
 
 # Each kernel's spread, as a share of the mean squared distance, and its power.
 _GAUSSIAN, _LAPLACIAN, _NARROW = (1 / 3, 1.0), (1.0, 0.5), (1 / 6, 1.0)
@@ -72,7 +72,7 @@ class KernelBlend(Predictor):
 
 
 def _best_penalties(problem: KernelRidgeProblem, spread: float, power: float, start: int) -> list[Solution]:
-    """The two best solutions met while walking downhill in leave-one-out error."""
+    """The two best solutions met while walking downhill in held-out error."""
     if not problem.exact:  # There, all penalties cost no more than one.
         return sorted(problem.solve(spread, power, _PENALTIES), key=lambda solution: solution.error)[:2]
     met = list(problem.solve(spread, power, [_PENALTIES[start]]))
@@ -90,6 +90,8 @@ def _best_penalties(problem: KernelRidgeProblem, spread: float, power: float, st
 class KernelViews(Method):
     """Kernel ridge on scaled, ranked and unit-length features. It needs n-by-n matrices up to `exact_rows`."""
 
+    honours_weights = True
+
     exact_rows: Annotated[int, Param("with more rows, the kernels have low rank", ge=1)] = EXACT_ROWS
     landmarks: Annotated[int, Param("rank of those kernels", ge=1)] = LANDMARKS
 
@@ -98,28 +100,37 @@ class KernelViews(Method):
 
     def fit_held_out(self, train: Samples, labels: Labels, rng: Generator) -> tuple[Predictor, Floats]:
         T, seed = (labels.positive - labels.frequencies) * labels.known, draw_seed(rng)
+        row_weights = relative_weights(train)
         views, chosen = views_of(train), dict[float, float]()
         candidates: list[tuple[tuple[int, float, float], Solution]] = []
         for number, view in enumerate(views):
             X = view.of(train.X)
             problem = KernelRidgeProblem(
-                X, T, labels.known, self.exact_rows, self.landmarks, np.random.default_rng(seed)
+                X,
+                T,
+                labels.known,
+                self.exact_rows,
+                self.landmarks,
+                np.random.default_rng(seed),
+                train.groups,
+                row_weights,
             )
             scale, small = mean_squared_distance(X), len(train) <= 1000
             shapes = (
                 [_GAUSSIAN, _LAPLACIAN, _NARROW] if problem.exact else [(_GAUSSIAN, _LAPLACIAN)[number > 0]]
             )
             for share, power in shapes if len(views) > 1 else dict.fromkeys([*shapes, _LAPLACIAN]):
-                # Searching is dear with many rows, so the first search for each power speaks for the rest.
+                # With many rows, reuse the penalty found for the first kernel of each power.
                 if power not in chosen or small or not problem.exact:
                     found = _best_penalties(problem, share * scale, power, _USUAL + (power != 1))
                     chosen[power] = found[0].penalty
                 else:
-                    found = list(
-                        problem.solve(share * scale, power, [chosen[power] / (4 if share < 0.2 else 1)])
-                    )
+                    penalty = chosen[power] / (4 if (share, power) == _NARROW else 1)
+                    found = list(problem.solve(share * scale, power, [penalty]))
                 candidates += [((number, share * scale, power), solution) for solution in found]
-        weights = blend_weights([solution.held_out for _, solution in candidates], T, labels.known)
+        weights = blend_weights(
+            [solution.held_out for _, solution in candidates], T, labels.known, row_weights
+        )
         terms: dict[tuple[int, float, float], Floats] = {}
         held_out = np.tile(labels.frequencies, (len(T), 1))
         for (shape, solution), weight in zip(candidates, weights):

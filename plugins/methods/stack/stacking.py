@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from labelweave.core import (
     Floats,
+    Index,
     Influence,
     Labels,
     LabelweaveError,
@@ -19,15 +20,16 @@ from labelweave.core import (
     SettingError,
     Settings,
     Trial,
+    counted,
     default,
     draw_seed,
     name_of,
+    stage,
 )
-from labelweave.core.numerics.arrays import first_duplicates, ratio, sigmoid
+from labelweave.core.numerics.arrays import first_duplicates, sigmoid
 from labelweave.core.numerics.blending import blend_weights
 from labelweave.plugins.methods.stack.calibration import Calibration, fit_calibration
 from labelweave.plugins.methods.stack.views import measurement_count
-from labelweave.plugins.metrics.probabilities import label_areas
 
 _PILOT_SHORTFALL = 0.2
 _QUALITY = ("positives", "auc", "precision", "recall")
@@ -54,6 +56,10 @@ class Member(Settings):
     def spelt_out(cls, value: Any) -> Any:
         return value if isinstance(value, Mapping) and "use" not in value else {"method": value}
 
+    @property
+    def title(self) -> str:
+        return self.name or name_of(self.method)
+
     def suits(self, kinds: set[str], labelled: int, rows: int) -> bool:
         enough = self.min_rows <= labelled <= (self.max_rows or labelled) and rows <= (
             self.max_all_rows or rows
@@ -64,13 +70,16 @@ class Member(Settings):
 
 
 class Stack(Predictor):
-    """`members` are those with weight. `report` has every member's name, weight and held-out skill."""
+    """`members` are those with weight. `report` has every member's name, weight and held-out skill.
+
+    `quality` has each label's estimates in a model of format 1. Later ones keep them in `Model.estimate`.
+    """
 
     members: tuple[Predictor, ...]
     weights: Floats
     calibration: Calibration
     report: tuple[tuple[str, float, float], ...]
-    quality: Floats
+    quality: Floats | None
     unlabelled_verdict: str
     repeated_share: float = 0.0
 
@@ -82,16 +91,14 @@ class Stack(Predictor):
         return self.calibration.probabilities(blend)
 
     def summary(self, names: tuple[str, ...]) -> dict[str, Any]:
+        members = {name: {"weight": weight, "skill_alone": skill} for name, weight, skill in self.report}
+        summary = {"members": members, "unlabelled_rows": self.unlabelled_verdict}
+        if self.quality is None:
+            return summary
+        rows = ([int(positives), *figures] for positives, *figures in self.quality.tolist())
         return {
-            "estimated_quality": {
-                name: dict(zip(_QUALITY, [int(row[0]), *row[1:]]))
-                for name, row in zip(names, self.quality.tolist())
-            },
-            "members": {
-                name: {"weight": weight, "skill_alone": skill} for name, weight, skill in self.report
-            },
-            "unlabelled_rows": self.unlabelled_verdict,
-        }
+            "estimated_quality": {name: dict(zip(_QUALITY, row)) for name, row in zip(names, rows)}
+        } | summary
 
     def influence(self, row: Matrix) -> Influence | None:
         found = (self.members[number].influence(row) for number in np.argsort(-self.weights))
@@ -113,8 +120,8 @@ def _skill(centred: Floats, truth: Labels) -> float:
     return float(1 - np.sum((centred[truth.known] - targets) ** 2) / np.sum(targets**2))
 
 
-def _blend(held_out: list[Floats], truth: Labels) -> tuple[Floats, Floats]:
-    weights = blend_weights(held_out, truth.positive - truth.frequencies, truth.known)
+def _blend(held_out: list[Floats], truth: Labels, row_weights: Floats | None = None) -> tuple[Floats, Floats]:
+    weights = blend_weights(held_out, truth.positive - truth.frequencies, truth.known, row_weights)
     return weights, np.asarray(sum(weight * scores for weight, scores in zip(weights, held_out)))
 
 
@@ -130,16 +137,17 @@ def _unlabelled_verdict(members: list[Member], held_out: list[Floats], truth: La
     return f"{helped}: held-out skill is {with_them:.3f} with them and {without:.3f} without"
 
 
-def _quality(probabilities: Floats, truth: Labels) -> Floats:
-    on, positives = (probabilities > 0.5) & truth.known, truth.positive.sum(axis=0)
-    hits = (on & truth.positive).sum(axis=0)
-    return np.column_stack(
-        [positives, label_areas(truth, probabilities), ratio(hits, on.sum(axis=0), np.nan), hits / positives]
-    )
+def _repeated_share(train: Samples, rows: Index) -> float:
+    """The share of `rows` that repeat the features of a row in another group."""
+    originals = first_duplicates(train.X)[rows]
+    pairs = np.unique(originals * len(train) + train.groups[rows])
+    return (len(pairs) - len(np.unique(originals))) / len(rows)
 
 
 class Stacking(Method):
     """Blends its members on their out-of-fold or leave-one-out scores, and gives calibrated probabilities."""
+
+    honours_weights = True
 
     members: Annotated[
         tuple[Member, ...],
@@ -171,23 +179,28 @@ class Stacking(Method):
 
     def fit_held_out(self, train: Samples, labels: Labels, rng: Generator) -> tuple[Predictor, Floats]:
         truth = labels.take(labels.labelled_rows)
+        if train.weights is not None:  # The members' penalties were chosen for weights near 1.
+            train = train.with_weights(train.weights / train.weights[labels.labelled_rows].mean())
+        row_weights = None if train.weights is None else train.weights[labels.labelled_rows]
         members, trials, held_out = list[Member](), list[Trial](), list[Floats]()
-        for member in self._suited(train, len(truth)):
-            if member.pilot is not None and held_out:
-                pilot = Trial(member.pilot, train, labels, draw_seed(rng)).held_out_scores(self.folds)
-                best = max(_skill(scores, truth) for scores in held_out)
-                if _skill(pilot - truth.frequencies, truth) < best - _PILOT_SHORTFALL * abs(best):
-                    continue
-            members.append(member)
-            trials.append(Trial(member.method, train, labels, draw_seed(rng)))
-            held_out.append(trials[-1].held_out_scores(self.folds) - truth.frequencies)
-        weights, blend = _blend(held_out, truth)
+        for member in counted("member", self._suited(train, len(truth))):
+            with stage(member.title):
+                if member.pilot is not None and held_out:
+                    pilot = Trial(member.pilot, train, labels, draw_seed(rng)).held_out_scores(self.folds)
+                    best = max(_skill(scores, truth) for scores in held_out)
+                    if _skill(pilot - truth.frequencies, truth) < best - _PILOT_SHORTFALL * abs(best):
+                        continue
+                members.append(member)
+                trials.append(Trial(member.method, train, labels, draw_seed(rng)))
+                held_out.append(trials[-1].held_out_scores(self.folds) - truth.frequencies)
+
+        weights, blend = _blend(held_out, truth, row_weights)
         verdict = (
             _unlabelled_verdict(members, held_out, truth) if len(truth) < len(labels) else "there are none"
         )
         blend += truth.frequencies
-        calibration = fit_calibration(blend, truth, self.use_other_labels, rng)
-        names = [member.name or name_of(member.method) for member in members]
+        calibration = fit_calibration(blend, truth, self.use_other_labels, rng, row_weights)
+        names = [member.title for member in members]
         names = [
             name if names.count(name) == 1 else f"{name} {number}" for number, name in enumerate(names, 1)
         ]
@@ -199,11 +212,11 @@ class Stacking(Method):
                 (name, float(weight), _skill(scores, truth))
                 for name, weight, scores in zip(names, weights, held_out)
             ),
-            # The shared stage has a dozen parameters, so it flatters these rows far less than the whole would.
-            _quality(sigmoid(calibration.shared_logits(blend)), truth),
+            None,
             verdict,
-            1 - len(np.unique(first_duplicates(train.X)[labels.labelled_rows])) / len(truth),
+            _repeated_share(train, labels.labelled_rows),
         )
+        # The shared stage has a dozen parameters. Each label's own correction has many, and would flatter these rows.
         scores = np.zeros(labels.known.shape)
-        scores[labels.labelled_rows] = calibration.probabilities(blend)
+        scores[labels.labelled_rows] = sigmoid(calibration.shared_logits(blend))
         return stack, scores

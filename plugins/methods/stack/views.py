@@ -9,16 +9,19 @@ from labelweave.core.numerics.arrays import dense, is_sparse, scale_columns, uni
 from labelweave.core.numerics.budget import BLOCK_BYTES
 
 _QUANTILES = 64
-_NARROW = 100
+_WIDEST_TABLE = 5000
 
 
 def measurement_count(samples: Samples) -> int:
-    """How many leading columns form a table of measurements and categories; 0 for words and word counts."""
-    width = samples.X.shape[1] - samples.text_columns
-    if not is_sparse(samples.X) or width < _NARROW:
-        return int(width)
-    graded = np.bincount(samples.X.indices[samples.X.data != 1], minlength=width)[:width]
-    return int(width) if (2 * graded > len(samples)).any() and width <= 5000 else 0
+    """How many leading columns form a table of measurements and categories. Beside counts, none do."""
+    width = samples.width_of("measurements", "categories")
+    too_wide_to_fill_in = is_sparse(samples.X) and width > _WIDEST_TABLE
+    return 0 if samples.width_of("counts") or too_wide_to_fill_in else width
+
+
+def relative_weights(samples: Samples) -> Floats | None:
+    """The rows' weights with a mean of 1, for which the members' penalties were chosen."""
+    return None if samples.weights is None else samples.weights / samples.weights.mean()
 
 
 class View(Fitted, ABC):
@@ -39,9 +42,11 @@ class Ranks(View):
 
     def of(self, X: Matrix) -> Matrix:
         columns = dense(X[:, : len(self.knots)]).T
-        angles = np.pi * np.array([np.interp(*each) for each in zip(columns, self.knots, self.levels)]).T
+        ranks = np.array([np.interp(*each) for each in zip(columns, self.knots, self.levels)]).T
+        angles = np.pi * ranks
         sin, cos = np.sin(angles), np.cos(angles)
-        return np.hstack([sin, cos, sin * (1 - 4 / 3 * sin * sin), cos * (4 / 3 * cos * cos - 1)])
+        third_harmonics = sin * (1 - 4 / 3 * sin * sin), cos * (4 / 3 * cos * cos - 1)
+        return np.hstack([sin, cos, *third_harmonics])
 
 
 class Directions(View):
