@@ -19,6 +19,7 @@ from labelweave.core import (
     stratified_share,
 )
 from labelweave.core.numerics.arrays import ratio
+from labelweave.plugins.metrics.decisions import Overlap
 
 
 class Cuts(Rule):
@@ -167,6 +168,11 @@ class Tuned(Thresholder):
         smoothed = padded[:, :-2] + 2 * values + padded[:, 2:]
         forced, place = divmod(int(smoothed.argmax()), len(cuts))
         best, plain = rules[forced][place], _cuts(truth, 0.5)
+        if isinstance(
+            self.goal, Overlap
+        ):  # The best cut for an F1 is seldom 0.5, even on true probabilities.
+            return best if value(best) > value(plain) else plain
+
         # Leave 0.5 only for a gain that stands out from the noise between slices of the rows.
         slices = [slice(start, None, 10) for start in range(min(10, len(truth)))]
         gains = np.nan_to_num([value(best, rows) - value(plain, rows) for rows in slices])

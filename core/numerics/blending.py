@@ -19,10 +19,11 @@ def blend_weights(
     from scipy.optimize import nnls
 
     A, y = np.array([prediction[known] for prediction in predictions]), targets[known]
+    count, cell_count = len(predictions), float(len(y))
     if row_weights is not None:
-        root_weights = np.sqrt(row_weights[np.nonzero(known)[0]])
-        A, y = A * root_weights, y * root_weights
-    count, equal_shares_error = len(predictions), np.mean((y - A.mean(axis=0)) ** 2)
+        cell_weights = row_weights[np.nonzero(known)[0]]
+        A, y, cell_count = A * np.sqrt(cell_weights), y * np.sqrt(cell_weights), cell_weights.sum()
+    equal_shares_error = np.sum((y - A.mean(axis=0)) ** 2) / cell_count
     ridge = max(equal_shares_error, 1e-6) / _PRIOR_DEVIATION**2
     gram = np.einsum("ac,bc->ab", A, A) + ridge * np.eye(count)
     moments = np.einsum("ac,c->a", A, y) + ridge / count

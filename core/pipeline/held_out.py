@@ -10,17 +10,21 @@ from labelweave.core.numerics.arrays import Bools, Floats, Index
 
 def shuffled_by_group(groups: Index, rng: Generator) -> Index:
     """All rows in a random order, in which each group's rows stand together."""
-    count = int(groups.max()) + 1
-    shuffled_groups = rng.permutation(count)
-    if count == len(groups) and (groups == np.arange(count)).all():
-        return shuffled_groups
-    return np.argsort(np.argsort(shuffled_groups)[groups], kind="stable")
+    places = rng.permutation(int(groups.max()) + 1)
+    return np.argsort(places[groups], kind="stable")
 
 
-def inner_folds(groups: Index, count: int, rng: Generator) -> list[Index]:
-    """The rows of up to `count` folds of about equal size. Rows that are all one group are dealt singly."""
+def inner_folds(groups: Index, count: int, rng: Generator, in_turn: bool = False) -> list[Index]:
+    """The rows of up to `count` folds, with about as many rows each, or with `in_turn`, as many groups each.
+
+    Rows that are all one group are dealt singly.
+    """
     groups = renumbered(groups) if np.ptp(groups) else np.arange(len(groups))
-    order = shuffled_by_group(groups, rng)
+    shuffled = rng.permutation(int(groups.max()) + 1)
+    if in_turn:
+        return [np.flatnonzero(shuffled[groups] % count == fold) for fold in range(min(count, len(shuffled)))]
+    places = np.argsort(shuffled)
+    order = np.argsort(places[groups], kind="stable")
     group_starts = np.flatnonzero(np.diff(groups[order])) + 1
     if len(group_starts) < count:
         return np.split(order, group_starts)

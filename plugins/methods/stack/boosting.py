@@ -60,7 +60,7 @@ class Boosting(Method):
     def fit_held_out(self, train: Samples, labels: Labels, rng: Generator) -> tuple[Predictor, Floats]:
         (n, q), (columns, notes) = labels.known.shape, tree_columns(train)
         require_memory(60.0 * self.folds * q * n, f"boosting {q:,} labels on {n:,} rows")
-        fold, folds = np.empty(n, np.intp), inner_folds(train.groups, self.folds, rng)
+        fold, folds = np.empty(n, np.intp), inner_folds(train.groups, self.folds, rng, in_turn=True)
         for number, rows in enumerate(folds):
             fold[rows] = number
         count, weights = (

@@ -30,7 +30,8 @@ from labelweave.core.numerics.kernel_ridge import (
     kernel,
 )
 from labelweave.plugins.learners.kernel import low_rank_remark
-from labelweave.plugins.methods.stack.views import View, relative_weights, views_of
+from labelweave.plugins.methods.stack.views import View, views_of
+from labelweave.plugins.methods.stack.weights import evidence_weights, relative_weights
 
 # Each kernel's spread, as a share of the mean squared distance, and its power.
 _GAUSSIAN, _LAPLACIAN, _NARROW = (1 / 3, 1.0), (1.0, 0.5), (1 / 6, 1.0)
@@ -100,7 +101,7 @@ class KernelViews(Method):
 
     def fit_held_out(self, train: Samples, labels: Labels, rng: Generator) -> tuple[Predictor, Floats]:
         T, seed = (labels.positive - labels.frequencies) * labels.known, draw_seed(rng)
-        row_weights = relative_weights(train)
+        row_weights = relative_weights(train, labels.labelled_rows)
         views, chosen = views_of(train), dict[float, float]()
         candidates: list[tuple[tuple[int, float, float], Solution]] = []
         for number, view in enumerate(views):
@@ -128,9 +129,8 @@ class KernelViews(Method):
                     penalty = chosen[power] / (4 if (share, power) == _NARROW else 1)
                     found = list(problem.solve(share * scale, power, [penalty]))
                 candidates += [((number, share * scale, power), solution) for solution in found]
-        weights = blend_weights(
-            [solution.held_out for _, solution in candidates], T, labels.known, row_weights
-        )
+        evidence = evidence_weights(train, labels.labelled_rows)
+        weights = blend_weights([solution.held_out for _, solution in candidates], T, labels.known, evidence)
         terms: dict[tuple[int, float, float], Floats] = {}
         held_out = np.tile(labels.frequencies, (len(T), 1))
         for (shape, solution), weight in zip(candidates, weights):

@@ -30,6 +30,7 @@ from labelweave.core.numerics.arrays import first_duplicates, sigmoid
 from labelweave.core.numerics.blending import blend_weights
 from labelweave.plugins.methods.stack.calibration import Calibration, fit_calibration
 from labelweave.plugins.methods.stack.views import measurement_count
+from labelweave.plugins.methods.stack.weights import evidence_weights, relative_weights
 
 _PILOT_SHORTFALL = 0.2
 _QUALITY = ("positives", "auc", "precision", "recall")
@@ -179,9 +180,9 @@ class Stacking(Method):
 
     def fit_held_out(self, train: Samples, labels: Labels, rng: Generator) -> tuple[Predictor, Floats]:
         truth = labels.take(labels.labelled_rows)
-        if train.weights is not None:  # The members' penalties were chosen for weights near 1.
-            train = train.with_weights(train.weights / train.weights[labels.labelled_rows].mean())
-        row_weights = None if train.weights is None else train.weights[labels.labelled_rows]
+        if train.weights is not None:
+            train = train.with_weights(relative_weights(train, labels.labelled_rows))
+        row_weights = evidence_weights(train, labels.labelled_rows)
         members, trials, held_out = list[Member](), list[Trial](), list[Floats]()
         for member in counted("member", self._suited(train, len(truth))):
             with stage(member.title):

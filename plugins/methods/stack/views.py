@@ -19,11 +19,6 @@ def measurement_count(samples: Samples) -> int:
     return 0 if samples.width_of("counts") or too_wide_to_fill_in else width
 
 
-def relative_weights(samples: Samples) -> Floats | None:
-    """The rows' weights with a mean of 1, for which the members' penalties were chosen."""
-    return None if samples.weights is None else samples.weights / samples.weights.mean()
-
-
 class View(Fitted, ABC):
     @abstractmethod
     def of(self, X: Matrix) -> Matrix: ...
