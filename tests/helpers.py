@@ -66,3 +66,14 @@ def refusal(work, *args, **options):
     with pytest.raises((lw.LabelweaveError, MemoryError)) as caught:
         work(*args, **options)
     return str(caught.value)
+
+
+def random_texts(count, seed=0, words=12):
+    """Texts of made-up words, which say nothing about any label."""
+    rng = np.random.default_rng(seed)
+    vocabulary = ["".join(letters) for letters in rng.choice(list("abcdefghijklmnop"), (2000, 6))]
+    return [" ".join(rng.choice(vocabulary, words)) for _ in range(count)]
+
+
+def tags_of(Y, names=("billing", "login", "refund", "shipping")):
+    return [";".join(name for name, on in zip(names, row) if on) or "[]" for row in Y]

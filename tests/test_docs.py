@@ -1,34 +1,15 @@
-"""The docs' examples run, and their generated parts are current.
+"""The docs' examples run, and their generated parts are current."""
 
-A block with a title is saved as that file. `sh` and `python` blocks are run, and `console` blocks are not.
-"""
-
-import os
 import re
-import shlex
-import shutil
-import subprocess
 import tomllib
-from pathlib import Path
 
 import pytest
-from helpers import CLI, RECIPES, ROOT, environment, python, write
+from doc_examples import blocks, run_examples
+from helpers import RECIPES, ROOT
 
 import labelweave as lw
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(page):
-    return re.findall(r'^```(\w+)(?: title="(.*?)")?\n(.*?)^```', page.read_text(), re.MULTILINE | re.DOTALL)
-
-
-def pretend_to_install():
-    """What `pip install -e .` leaves for discovery to find."""
-    project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
-    points = "".join(f"{name} = {module}\n" for name, module in project["entry-points"]["labelweave"].items())
-    write("plugin-1.dist-info/METADATA", f"Name: {project['name']}\nVersion: 1\n")
-    write("plugin-1.dist-info/entry_points.txt", f"[labelweave]\n{points}")
 
 
 @pytest.mark.parametrize(
@@ -37,24 +18,7 @@ def pretend_to_install():
     ids=lambda page: page.name,
 )
 def test_examples_run(page):
-    shutil.copytree(ROOT / "examples", "examples")
-    script = ""
-    for language, title, text in blocks(page):
-        if title:
-            write(title, text)
-        elif language == "python":
-            script += text
-        elif language == "sh":
-            for program, *words in map(shlex.split, text.splitlines()):
-                if program == "pip":
-                    pretend_to_install()
-                    continue
-                assert program == "labelweave"
-                done = subprocess.run(
-                    [*CLI, *words], env=environment(os.getcwd()), capture_output=True, text=True
-                )
-                assert done.returncode == 0, done.stderr
-    python(script, os.getcwd())
+    run_examples(page, ROOT / "examples")
 
 
 def test_the_reference_is_current(cli):

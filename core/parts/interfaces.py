@@ -29,6 +29,9 @@ Result = TypeVar("Result")
 class Featurizer(Part, kind="featurizer"):
     """Builds the columns that each label is learned from."""
 
+    honours_weights: ClassVar[bool] = True
+    """Set it to false if the columns are themselves votes of the training rows, and ignore `train.weights`."""
+
     @abstractmethod
     def fit_features(self, train: Samples, labels: Labels, rng: Generator) -> FeatureMap: ...
 

@@ -12,7 +12,7 @@ from labelweave.core.data.labels import Labels
 from labelweave.core.data.samples import Samples
 from labelweave.core.errors import LabelweaveError
 from labelweave.core.numerics.arrays import Floats, Index, Matrix
-from labelweave.core.parts.interfaces import Learner, Method
+from labelweave.core.parts.interfaces import Featurizer, Learner, Method
 from labelweave.core.parts.results import Influence, Predictor, Rule
 from labelweave.core.parts.settings import Part, name_of
 from labelweave.core.pipeline.held_out import in_proportion, inner_folds, with_their_groups
@@ -191,7 +191,7 @@ class Thresholder(Part, kind="thresholder"):
     def fit_rule(self, trial: Trial, rng: Generator) -> Rule: ...
 
 
-def require_weighing(part: Method | Learner | Thresholder, weights: Floats | None) -> None:
+def require_weighing(part: Method | Featurizer | Learner | Thresholder, weights: Floats | None) -> None:
     """Refuse weighted rows for a part that would ignore their weights."""
     if weights is not None and not part.honours_weights:
         raise LabelweaveError(

@@ -16,6 +16,7 @@ from labelweave.core import (
     NeighbourIndex,
     Param,
     Samples,
+    require_weighing,
 )
 from labelweave.core.numerics.arrays import dense, is_sparse, one_hot, ratio
 
@@ -52,6 +53,8 @@ class CountMap(FeatureMap):
 class NeighbourCounts(Featurizer):
     """How many of the k nearest training rows carry each label. A training row's own group does not count."""
 
+    honours_weights = False
+
     k: Annotated[int, Param("neighbours", ge=1, le=1000)] = 10
     columns: Annotated[
         Literal["own", "all", "coupled"],
@@ -59,6 +62,7 @@ class NeighbourCounts(Featurizer):
     ] = "own"
 
     def fit_features(self, train: Samples, labels: Labels, rng: Generator) -> FeatureMap:
+        require_weighing(self, train.weights)
         coupling = label_coupling(train.X, labels.positive) if self.columns == "coupled" else None
         k = min(self.k, len(train) - 1)
         return CountMap(train.index, k, labels.positive, labels.known, self.columns == "all", coupling)

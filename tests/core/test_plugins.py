@@ -1,6 +1,8 @@
 """Discovery, registration, contracts and embedding."""
 
+import inspect
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -40,7 +42,7 @@ def run(*words, **variables):
 
 def test_the_example_package_is_found_checked_and_named_when_missing():
     install("labelweave-example")
-    assert run("plugins", "--check", "--provider", "labelweave-example").stdout.count(": ok") == 6
+    assert run("plugins", "--check", "--provider", "labelweave-example").stdout.count(": ok") == 7
     assert json.loads(run("recipe", "example", "--json").stdout)["metrics"]["log_loss"]["mean"] < 0.4
     assert run("fit", "example", "--data", "generated", "--out", "m.npz").returncode == 0
     assert run("predict", "m.npz", "--data", "generated").stdout.count("\n") == 601
@@ -152,6 +154,30 @@ def test_a_failed_contract_says_how_to_comply(part, advice, fresh_registry, cli)
     with pytest.raises(ContractError, match=advice):
         check_part(part.kind, "faulty")
     assert "FAILED" in cli("plugins", part.kind, "faulty", "--check", status=1).out
+
+
+class Crashes(Learner):
+    def fit_batch(self, problems, rng):
+        return np.ones(2) @ np.ones(3)
+
+
+def test_a_failure_shows_the_plugins_own_file_and_line(fresh_registry):
+    lw.register("learner", "crashes", Crashes)
+    lw.register("orderer", "short", Short)
+    crash, definition = (
+        f"{__file__}, line {inspect.getsourcelines(c)[1] + n}" for c, n in ((Crashes, 2), (Short, 0))
+    )
+    for kind, name, place in ("learner", "crashes", crash), ("orderer", "short", definition):
+        with pytest.raises(ContractError, match=re.escape(place)):
+            check_part(kind, name)
+    study = {"recipes": [{"recipe": "br", "set": {"learner": "crashes"}}], "data": ["generated"], "folds": 2}
+    assert crash in lw.compare(study, "out").failures[0]
+
+
+def test_a_failure_in_a_worker_shows_the_plugins_line():
+    part = "from labelweave.core import Orderer\nclass Bad(Orderer):\n    def order(self, labels, rng):\n        1 / 0\n"
+    install("faulty", part + HOOK + "    registry.add('orderer', 'bad', Bad)")
+    assert "faulty.py, line 4" in run("recipe", "cc", "--set", "orderer=bad", "--jobs", "2").stderr
 
 
 def test_importing_and_predicting_change_nothing():

@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 import labelweave as lw
-from labelweave.core import Preprocessor, Splitter, Thresholder, build, fold_tasks
+from labelweave.core import Preprocessor, Samples, Splitter, Thresholder, Trial, build, fold_tasks
 
 X, Y = generated(900, 8, 5)
 
@@ -35,14 +35,14 @@ def test_label_count_matches_the_training_rows(per_label):
 
 
 def test_the_midpoint_scores_a_tenth_with_hidden_labels():
-    class Trial:
-        labels = labels_of(np.column_stack([np.arange(100) < 20, np.arange(100) == 99, np.zeros(100)]))
-
+    class Scripted(Trial):
         def hidden_scores(self, rows):
             assert len(set(rows)) == 10
             return np.where(self.labels.positive[rows], 0.7, 0.1)
 
-    cuts = build(Thresholder, "midpoint").fit_rule(Trial(), np.random.default_rng(0)).cuts
+    labels = labels_of(np.column_stack([np.arange(100) < 20, np.arange(100) == 99, np.zeros(100)]))
+    trial = Scripted(lw.load_recipe("br").recipe.method, Samples(X[:100]), labels, 0)
+    cuts = build(Thresholder, "midpoint").fit_rule(trial, np.random.default_rng(0)).cuts
     np.testing.assert_allclose(cuts, [0.4, 0.5, 0.5])
 
 

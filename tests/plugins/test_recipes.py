@@ -20,12 +20,11 @@ def test_contract(kind, name):
 
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_a_recipe_beats_label_frequencies(recipe):
-    X, Y = generated(600, 12, 6, seed=3)
-    # At the papers' alpha, a graph this small is smoothed almost flat.
-    settings = {"alpha": 0.5} if "lgc" in recipe and recipe != "mlgc-tuned" else {}
-    scores = lw.load_recipe(recipe, settings).fit(X[:400], with_gaps(Y[:400], 0.05)).predict_proba(X[400:])
+    # At the papers' alpha, a small graph is smoothed almost flat.
+    X, Y = generated(3000 if "lgc" in recipe else 600, 12, 6, seed=3)
+    scores = lw.load_recipe(recipe).fit(X[:-200], with_gaps(Y[:-200], 0.05)).predict_proba(X[-200:])
     found, baseline = (
-        lw.measure(Y[400:], s)["ranking_loss"] for s in (scores, np.tile(Y.mean(axis=0), (200, 1)))
+        lw.measure(Y[-200:], s)["ranking_loss"] for s in (scores, np.tile(Y.mean(axis=0), (200, 1)))
     )
     assert found < 0.8 * baseline
 
@@ -80,6 +79,7 @@ def test_supervised_recipes_skip_unlabelled_rows(recipe):
     ],
 )
 def test_accuracy_on_public_data(recipe, data, least, most):
+    recipe = lw.load_recipe(recipe, {"goal": "hamming_loss"} if recipe == "auto" else {})
     found = lw.evaluate(recipe, data, folds_file=str(SHARED / "datasets" / data / f"{data}.folds")).metrics
     assert all(found[name]["mean"] >= bound for name, bound in least.items()), found
     assert all(found[name]["mean"] <= bound for name, bound in most.items()), found

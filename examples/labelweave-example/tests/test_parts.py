@@ -12,6 +12,7 @@ from labelweave.core.contracts import check_part
         ("featurizer", "top_columns"),
         ("propagator", "short_walks"),
         ("metric", "log_loss"),
+        ("method", "prototypes"),
         ("recipe", "example"),
     ],
 )

@@ -33,6 +33,7 @@ from labelweave.plugins.methods.stack.views import measurement_count
 from labelweave.plugins.methods.stack.weights import evidence_weights, relative_weights
 
 _PILOT_SHORTFALL = 0.2
+_ROWS_FOR_A_PARAMETER = 50
 _QUALITY = ("positives", "auc", "precision", "recall")
 
 
@@ -217,7 +218,10 @@ class Stacking(Method):
             verdict,
             _repeated_share(train, labels.labelled_rows),
         )
-        # The shared stage has a dozen parameters. Each label's own correction has many, and would flatter these rows.
+        # On few rows, each label's correction from all the others would flatter the rows that it was fitted on.
+        many = len(np.unique(train.groups[labels.labelled_rows])) >= _ROWS_FOR_A_PARAMETER * labels.count
         scores = np.zeros(labels.known.shape)
-        scores[labels.labelled_rows] = sigmoid(calibration.shared_logits(blend))
+        scores[labels.labelled_rows] = (
+            calibration.probabilities(blend) if many else sigmoid(calibration.shared_logits(blend))
+        )
         return stack, scores

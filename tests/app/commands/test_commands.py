@@ -3,13 +3,14 @@ import io
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from helpers import CLI, TICKETS, generated, write
+from helpers import CLI, TICKETS, environment, generated, write
 
 import labelweave as lw
 from labelweave.plugins.readers import grid
@@ -101,6 +102,21 @@ def test_a_mistake_gives_one_message_and_status_2(cli, line, words):
     result = cli(*line.split(), status=2)
     assert (result.out, result.err.count("\n")) == ("", 1)
     assert words in result.err
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs a pseudo-terminal")
+def test_a_long_command_shows_its_stage():
+    slow = (
+        "import time, labelweave.app.output.progress as p, labelweave.plugins.methods.stack.forest as f\n"
+        "p.QUIET_SECONDS, columns = 0, f.tree_columns\n"
+        "f.tree_columns = lambda train: time.sleep(1) or columns(train)\n"
+        "from labelweave.__main__ import main; main('fit auto --data generated --out m.npz'.split())"
+    )
+    ours, theirs = os.openpty()
+    subprocess.run(
+        [sys.executable, "-c", slow], stderr=theirs, stdout=subprocess.DEVNULL, env=environment(), check=True
+    )
+    assert b"fitting > member 2 of 4 > forest" in os.read(ours, 10_000)
 
 
 def test_describe(cli):

@@ -83,7 +83,7 @@ def test_results_of_format_1_still_open(no_plots):
     shutil.copytree(FIXTURES / "format-1" / "folds", "out/folds")
     result = lw.compare(FIXTURES / "format-1" / "study.yaml", "out")
     assert (result.reused, result.computed) == (2, 0)
-    write(stored()[0], '{"format": 2}')
+    write(stored()[0], '{"format": 99}')
     assert "Upgrade" in refusal(lw.compare, FIXTURES / "format-1" / "study.yaml", "out")
 
 

@@ -76,7 +76,7 @@ def test_nominal_string_and_date_attributes():
         ("1,2,0", "3 values"),
         ("1,two,0,1", "'two'"),
         ("1,2,0,5", "declared"),
-        ("1,2,0,1,{3}", "weights"),
+        ("1,2,0,1,{heavy}", "weight"),
         ("1,'2,0,1", "quote"),
         ("{0 1,9 1}", "index 9"),
         ("{0 1,0 2}", "twice"),
