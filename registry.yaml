@@ -51,6 +51,7 @@ method:
   kernel_views: "labelweave.plugins.methods.stack.kernel_views:KernelViews"
   forest: "labelweave.plugins.methods.stack.forest:Forest"
   boosting: "labelweave.plugins.methods.stack.boosting:Boosting"
+  text_kernels: "labelweave.plugins.methods.stack.text_kernels:TextKernels"
   stacking: "labelweave.plugins.methods.stack.stacking:Stacking"
   tuned: "labelweave.plugins.methods.tuned:Tuned"
 preprocessor:
@@ -61,6 +62,7 @@ encoder:
   one_hot: "labelweave.plugins.encoders.categories:OneHot"
   calendar: "labelweave.plugins.encoders.dates:Calendar"
   tfidf: "labelweave.plugins.encoders.text:Tfidf"
+  language_model: "labelweave.plugins.encoders.language.encoder:LanguageModel"
 clusterer:
   affinity_propagation: "labelweave.plugins.clusterers.affinity:AffinityPropagation"
   kmeans: "labelweave.plugins.clusterers.kmeans:KMeans"
@@ -109,6 +111,7 @@ executor:
   dask: "labelweave.plugins.executors.dask:Dask"
 recipe:
   auto: recipes/auto.yaml
+  auto-text: recipes/auto-text.yaml
   socc: recipes/socc.yaml
   socc-literal: recipes/socc-literal.yaml
   mlgc: recipes/mlgc.yaml

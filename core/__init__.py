@@ -3,7 +3,7 @@
 if __name__ != "labelweave.core":  # Under a second name, every class would exist twice.
     raise ImportError("import this package as labelweave.core")
 
-from labelweave.core.data.blocks import Block
+from labelweave.core.data.blocks import VECTOR_KINDS, Block, BlockKind, Split, joined, stacked
 from labelweave.core.data.dataset import Dataset
 from labelweave.core.data.files import (
     Source,
@@ -17,9 +17,9 @@ from labelweave.core.data.files import (
 from labelweave.core.data.groups import groups_from_values
 from labelweave.core.data.inputs import as_table, table_from_columns
 from labelweave.core.data.label_columns import check_label_size, labels_from_numbers
-from labelweave.core.data.labels import Labels
+from labelweave.core.data.labels import Labels, Wording
 from labelweave.core.data.roles import has_id_name
-from labelweave.core.data.samples import NeighbourIndex, Samples
+from labelweave.core.data.samples import Named, NeighbourIndex, Samples
 from labelweave.core.data.spelling import is_missing
 from labelweave.core.data.table import (
     MAX_COLUMNS,
@@ -47,7 +47,7 @@ from labelweave.core.errors import (
 )
 from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix
 from labelweave.core.parts.blame import with_places
-from labelweave.core.parts.fitted import Fitted, all_remarks, all_tallies
+from labelweave.core.parts.fitted import Fitted, all_remarks, all_tallies, walk_fitted
 from labelweave.core.parts.interfaces import (
     Clusterer,
     DataSource,
@@ -80,6 +80,7 @@ from labelweave.core.parts.results import (
     Rule,
     Scaling,
     Scorer,
+    TextContext,
 )
 from labelweave.core.parts.settings import (
     Param,
@@ -113,16 +114,26 @@ from labelweave.core.pipeline.loading import TEST_ROWS, conventions_of, open_dat
 from labelweave.core.pipeline.model import Model, constant_label_warning
 from labelweave.core.pipeline.recipe import Protocol, Recipe, locate, read_recipe
 from labelweave.core.pipeline.scoring import metric_title
-from labelweave.core.pipeline.training import Thresholder, Trial, complete_rows, draw_seed, require_weighing
+from labelweave.core.pipeline.training import (
+    FEWEST_ROWS,
+    Thresholder,
+    Trial,
+    complete_rows,
+    draw_seed,
+    require_weighing,
+)
 from labelweave.core.progress import counted, stage
 
 __all__ = [
+    "FEWEST_ROWS",
     "KINDS",
     "MAX_COLUMNS",
     "TEST_ROWS",
     "UNSPACED",
+    "VECTOR_KINDS",
     "BinaryModel",
     "Block",
+    "BlockKind",
     "Bools",
     "Centres",
     "Classifier",
@@ -154,6 +165,7 @@ __all__ = [
     "Method",
     "Metric",
     "Model",
+    "Named",
     "NeighbourIndex",
     "OneLabelLearner",
     "Orderer",
@@ -178,10 +190,13 @@ __all__ = [
     "SettingError",
     "Settings",
     "Source",
+    "Split",
     "Splitter",
     "Table",
+    "TextContext",
     "Thresholder",
     "Trial",
+    "Wording",
     "all_remarks",
     "all_tallies",
     "as_table",
@@ -212,6 +227,7 @@ __all__ = [
     "in_file",
     "inner_folds",
     "is_missing",
+    "joined",
     "label_table",
     "labels_from_numbers",
     "listed",
@@ -236,12 +252,14 @@ __all__ = [
     "shuffled_by_group",
     "split_labels",
     "stack_tables",
+    "stacked",
     "stage",
     "stratified_share",
     "table_from_columns",
     "text_column",
     "tokenise",
     "under_key",
+    "walk_fitted",
     "walk_settings",
     "with_places",
     "with_their_groups",

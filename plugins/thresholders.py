@@ -8,7 +8,6 @@ from numpy.random import Generator
 from labelweave.core import (
     Bools,
     Floats,
-    Labels,
     Metric,
     Param,
     Rule,
@@ -39,9 +38,9 @@ class Cuts(Rule):
         return {"thresholds": dict(zip(names, self.cuts.tolist())), "at_least_one_label": self.at_least_one}
 
 
-def _cuts(labels: Labels, cuts: Floats | float, at_least_one: bool = False) -> Cuts:
+def _cuts(trial: Trial, cuts: Floats | float, at_least_one: bool = False) -> Cuts:
     # A constant label scores 0 or 1, and must stay off or on.
-    return Cuts(np.where(labels.varied, cuts, 0.5), at_least_one)
+    return Cuts(np.where(trial.modelled, cuts, 0.5), at_least_one)
 
 
 class Fixed(Thresholder):
@@ -57,7 +56,7 @@ class Fixed(Thresholder):
         return True
 
     def fit_rule(self, trial: Trial, rng: Generator) -> Rule:
-        return _cuts(trial.labels, self.cut, self.at_least_one)
+        return _cuts(trial, self.cut, self.at_least_one)
 
 
 class Midpoint(Thresholder):
@@ -76,7 +75,7 @@ class Midpoint(Thresholder):
         means = [
             ratio((scores * side).sum(axis=0), side.sum(axis=0)) for side in (truth.positive, truth.negative)
         ]
-        return _cuts(trial.labels, np.where(truth.varied, (means[0] + means[1]) / 2, 0.5))
+        return _cuts(trial, np.where(truth.varied, (means[0] + means[1]) / 2, 0.5))
 
 
 def _cut_for_count(scores: Floats, count: int) -> float:
@@ -99,10 +98,10 @@ class LabelCount(Thresholder):
     def fit_rule(self, trial: Trial, rng: Generator) -> Rule:
         scores, truth = trial.weighed(trial.labels.labelled_rows, trial.held_out_scores(self.folds))
         if not self.per_label:
-            return _cuts(truth, _cut_for_count(scores[truth.known], int(truth.positive.sum())))
+            return _cuts(trial, _cut_for_count(scores[truth.known], int(truth.positive.sum())))
         columns = zip(scores.T, truth.known.T, truth.positive.sum(axis=0))
         return _cuts(
-            truth, np.array([_cut_for_count(column[known], count) for column, known, count in columns])
+            trial, np.array([_cut_for_count(column[known], count) for column, known, count in columns])
         )
 
 
@@ -146,9 +145,11 @@ class Tuned(Thresholder):
 
     def fit_rule(self, trial: Trial, rng: Generator) -> Rule:
         scores, truth = trial.weighed(trial.labels.labelled_rows, trial.held_out_scores(self.folds))
+        if not truth.varied.any():
+            return _cuts(trial, 0.5)
         if not self.learns_little:
             columns = zip(scores.T, truth.positive.T, truth.known.T)
-            return _cuts(truth, np.array([_best_f1_cut(s[known], on[known]) for s, on, known in columns]))
+            return _cuts(trial, np.array([_best_f1_cut(s[known], on[known]) for s, on, known in columns]))
         sample = rng.permutation(len(scores))[: max(2_000_000 // truth.count, 1000)]
         scores, truth = scores[sample], truth.take(sample)
         sign = 1 if self.goal.greater_is_better else -1
@@ -161,13 +162,13 @@ class Tuned(Thresholder):
         known = np.sort(scores[truth.known])[::-1]
         counts = np.clip(truth.positive.sum() * np.geomspace(0.25, 3, 31), 1, len(known)).astype(int)
         cuts = (known[counts - 1] + known[np.minimum(counts, len(known) - 1)]) / 2
-        rules = [[_cuts(truth, cut, forced) for cut in cuts] for forced in (False, True)]
+        rules = [[_cuts(trial, cut, forced) for cut in cuts] for forced in (False, True)]
         values = np.nan_to_num([[value(rule) for rule in row] for row in rules], nan=-1e30)
         # Neighbouring cuts vote, so that one lucky cut does not win.
         padded = np.pad(values, ((0, 0), (1, 1)), mode="edge")
         smoothed = padded[:, :-2] + 2 * values + padded[:, 2:]
         forced, place = divmod(int(smoothed.argmax()), len(cuts))
-        best, plain = rules[forced][place], _cuts(truth, 0.5)
+        best, plain = rules[forced][place], _cuts(trial, 0.5)
         if isinstance(
             self.goal, Overlap
         ):  # The best cut for an F1 is seldom 0.5, even on true probabilities.
@@ -181,7 +182,7 @@ class Tuned(Thresholder):
 
 def _best_f1_cut(scores: Floats, positive: Bools) -> float:
     """The middle of the cuts whose F1 is within 2% of the best, which is steadier than the best."""
-    if not positive.any():
+    if positive.all() or not positive.any():
         return 0.5
     order = np.argsort(-scores)
     counts = np.flatnonzero(np.diff(scores[order], append=-1.0)) + 1

@@ -31,7 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    options.check_output(arguments.out, arguments.data, arguments.recipe)
+    options.check_output(arguments.out, arguments.data, arguments.recipe, arguments.label_list or "")
     model = load_recipe(options.recipe(arguments), seed=arguments.seed)
     data = options.dataset(arguments, arguments.data, groups=arguments.groups)
     model.fit(data, estimate=not arguments.no_estimate)

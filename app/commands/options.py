@@ -20,6 +20,11 @@ def add_reading(parser: ArgumentParser, with_labels: bool = True) -> None:
             help="a tags column; a list or pattern of 0/1 columns; a Mulan XML file; or a count (6 first, -6 last)",
         )
         group.add_argument(
+            "--label-list",
+            metavar="FILE",
+            help="a table of the tags that exist: tag, and perhaps description and new",
+        )
+        group.add_argument(
             "--blank", choices=["unknown", "none"], default="unknown", help="what a blank label cell means"
         )
         group.add_argument(
@@ -50,7 +55,7 @@ def _pairs(texts: Sequence[str], option: str, from_right: bool = False) -> dict[
 
 def dataset(arguments: Namespace, source: str, test: str | None = None, groups: str | None = None) -> Dataset:
     roles = _pairs(arguments.role, "--role", from_right=True)
-    options = reading_options(arguments)
+    options = reading_options(arguments) | {"label_list": arguments.label_list}
     return load_data(
         source, arguments.labels, test=test, groups=groups, roles=roles, blank=arguments.blank, **options
     )

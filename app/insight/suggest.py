@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from labelweave.app.insight.rows import all_rows
-from labelweave.core import Classifier, DataError, Dataset, Floats, Index, LabelweaveError
+from labelweave.core import Classifier, DataError, Dataset, Floats, Index, LabelweaveError, Split
 from labelweave.core.numerics.distances import Points, gaussian
 
 _CANDIDATES = 3000
@@ -37,7 +37,8 @@ def suggest(model: Classifier, data: Any, n: int = 10) -> Index:
         ]
         pool, doubt = pool[kept], doubt[kept]
     X = fitted.encoding.transform(rows.table[pool[:_CANDIDATES]])
-    squared = Points(X).squared_from(X)
+    parts = (X.plain, X.vectors) if isinstance(X, Split) else (X,)
+    squared = np.sum([Points(part).squared_from(part) for part in parts], axis=0)
     weight = doubt[:_CANDIDATES] / doubt.max()
     covariance = gaussian(squared, float(squared.mean()) or 1.0) * np.outer(weight, weight)
     noise, picks = _NOISE * np.mean(weight**2), list[int]()

@@ -36,4 +36,8 @@ def quality_lines(estimate: dict[str, Any], label_count: int) -> list[str]:
             f"It cannot learn {listed(unlearned, 12)} from these rows: it never finds them, or ranks them no better "
             "than chance. More examples may help."
         )
+    if unmeasured := estimate["unmeasured_labels"]:
+        lines.append(
+            f"It scores {listed(unmeasured)} from their names and any examples. The labelled rows cannot show how well."
+        )
     return lines

@@ -51,6 +51,8 @@ def data_checksum(data: Dataset) -> str:
         digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
     cells = {name: [table.roles[name], values.tolist()] for name, values in table.cells.items()}
     digest.update(json.dumps([X.shape, table.number_names, labels.names, cells, data.test_from]).encode())
+    if data.label_list:
+        digest.update(json.dumps(data.label_list.fields()).encode())
     return digest.hexdigest()
 
 

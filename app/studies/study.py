@@ -49,6 +49,7 @@ class DataEntry(Settings):
     labels: Annotated[Any, Param("as --labels")] = None
     test: Annotated[str | None, Param("a file of test rows, for `split: given`")] = None
     folds_file: Annotated[str | None, Param("each row's test fold")] = None
+    label_list: Annotated[str | None, Param("as --label-list")] = None
     groups: Annotated[str | None, Param("as --groups")] = None
     roles: Annotated[dict[str, str], Param("as --role")] = default({})
     blank: Annotated[str, Param("as --blank")] = "unknown"
@@ -178,7 +179,11 @@ def _experiment(plan: Plan, folder: Path, loaded: dict[str, Dataset]) -> Experim
                 for key in ("groups", "roles", "blank", "encoding", "decimal", "dates", "sheet")
             }
             loaded[repr(source)] = load_data(
-                beside(source.data), beside(source.labels), test=beside(source.test), **options
+                beside(source.data),
+                beside(source.labels),
+                test=beside(source.test),
+                label_list=beside(source.label_list),
+                **options,
             )
     datasets = {name: loaded[repr(source)] for name, source in zip(names, plan.data)}
     folds_files = {

@@ -7,9 +7,10 @@ from typing import Any
 
 from labelweave.core.contracts.cases import ContractError, NeedsSettings
 from labelweave.core.contracts.kinds import CHECKS
-from labelweave.core.contracts.pipelines import check_recipe, recipe_around
+from labelweave.core.contracts.pipelines import check_recipe, check_weights, recipe_around
 from labelweave.core.errors import LabelweaveWarning, SettingError
 from labelweave.core.parts.blame import plugin_place
+from labelweave.core.parts.interfaces import Learner, Method
 from labelweave.core.parts.registry import KINDS, catalogue
 from labelweave.core.parts.settings import Part, Settings, build, declarations, filled
 from labelweave.core.parts.yaml_text import read_yaml
@@ -31,6 +32,8 @@ def check_part(kind: str, name: str, settings: Mapping[str, Any] | None = None) 
             if not isinstance(read_yaml(entry.load()), dict):
                 raise ContractError("A study must be a mapping with `recipes` and `data`.")
             return
+        if settings is None and (needed := entry.load().check_needs):
+            raise NeedsSettings(f"it needs the setting {needed!r}; pass settings to check_part")
         try:
             part = build(
                 KINDS[kind], {"use": name, **(entry.load().example if settings is None else settings)}
@@ -67,5 +70,7 @@ def _check_built(kind: str, part: Part) -> None:
     # A setting that may be any object, such as another library's estimator, cannot be saved.
     if recipe := recipe_around(kind, part):
         check_recipe(recipe, saved=not any(declaration.hint is Any for declaration in declared.values()))
+    if recipe and isinstance(part, Method | Learner) and part.honours_weights:
+        check_weights(recipe)
     if repr(vars(part)) != before or build(KINDS[kind], filled(part)) != part:
         raise ContractError("A part must hold settings only. Return what was learned in a Fitted object.")

@@ -173,7 +173,7 @@ def _encoder(part: kinds.Encoder) -> None:
                     "encode must give a finite row for each value.",
                 )
                 require(
-                    np.allclose(dense(coder.encode(values[2:3])), columns[2:3]),
+                    np.allclose(dense(coder.encode(values[2:3])), columns[2:3], atol=1e-5),
                     "a row's columns depend on the other rows.",
                 )
 

@@ -65,7 +65,19 @@ def check_recipe(recipe: Recipe, saved: bool = True) -> None:
         best = max(permutations(range(3)), key=lambda order: gaps[range(3), order].sum())
         require(
             best == (0, 1, 2) and (gaps.diagonal() > 0).all(),
-            "column j of the scores must follow label j, in the caller's order.",
+            "column j of the scores must rise with label j, in the caller's order.",
+        )
+
+
+def check_weights(recipe: Recipe) -> None:
+    X, Y = plain_data()
+    with case("weighted rows", "Weights are positive numbers, one for each row."):
+        plain, weighted = (
+            load_recipe(recipe).fit(X, Y, sample_weight=weights).predict_proba(X)
+            for weights in (None, np.where(X[:, 3] > 0, 5.0, 0.2))
+        )
+        require(
+            not np.array_equal(plain, weighted), "they changed nothing. Use them, or drop honours_weights."
         )
 
 

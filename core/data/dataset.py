@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from labelweave.core.data.groups import groups_from_values
-from labelweave.core.data.labels import Labels
+from labelweave.core.data.label_list import LabelList
+from labelweave.core.data.labels import Labels, Wording, are_positions
 from labelweave.core.data.near_copies import near_copy_groups
 from labelweave.core.data.table import Table
 from labelweave.core.errors import DataError, listed
@@ -28,6 +29,7 @@ class Dataset:
     blank_is_none: bool = False
     test_from: int | None = None
     holds_out: bool = False
+    label_list: LabelList | None = None
 
     def __post_init__(self) -> None:
         if self.found_labels is not None and len(self.table) != len(self.found_labels):
@@ -75,7 +77,7 @@ class Dataset:
         if not self.holds_out:
             return self
         part = self.take(np.arange(self.test_from or 0))
-        if part.found_labels is None or not part.labels.from_tags:
+        if part.found_labels is None or not part.labels.from_tags or self.label_list:
             return part
         own_tags = part.labels.select(np.flatnonzero(part.labels.positive.any(axis=0)))
         return replace(part, found_labels=replace(own_tags, caller_names=()))
@@ -90,6 +92,22 @@ class Dataset:
     def near_copies(self) -> Index | None:
         """A group for each family of nearly equal texts, and one for each other row. None if there are none."""
         return near_copy_groups(self.table)
+
+    def with_label_list(self, label_list: LabelList | None) -> "Dataset":
+        if label_list is None:
+            return self
+        labels = label_list.applied(self.found_labels, self.table, self.found_labels)
+        return replace(self, found_labels=labels, label_list=label_list)
+
+    @property
+    def wordings(self) -> tuple[Wording, ...]:
+        """What each label is called and means. Without a label list, only those that some row has count."""
+        labels = self.labels
+        if self.label_list:
+            return tuple(map(Wording, labels.names, self.label_list.descriptions))
+        if are_positions(labels.names):
+            return ()
+        return tuple(Wording(name, "") for name, given in zip(labels.names, labels.frequencies) if given)
 
     def with_groups(self, groups: Any) -> "Dataset":
         """`groups` is a column's name, or a value for each row. None changes nothing."""

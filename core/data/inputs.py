@@ -1,6 +1,7 @@
 """Arrays and data frames from Python callers, as tables and labels. The inputs are never changed."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -95,7 +96,7 @@ def _array(values: Any, source: str) -> Any:
         raise DataError(f"{source}: its rows have different lengths") from None
 
 
-def as_labels(Y: Any) -> tuple[Labels, tuple[Any, ...] | None, bool]:
+def as_labels(Y: Any, texts_are_tags: bool = False) -> tuple[Labels, tuple[Any, ...] | None, bool]:
     """The labels; the two values of a single label, if they are not 0 and 1; and whether Y was flat."""
     if Y is None:
         raise DataError("fitting requires y to be passed, but the target y is None")
@@ -108,7 +109,8 @@ def as_labels(Y: Any) -> tuple[Labels, tuple[Any, ...] | None, bool]:
         return labels_from_numbers(Y, None, "Y"), None, False
     named_as_tags = name_key(str(getattr(Y, "name", ""))) in ("tags", "labels")
     Y = _column(Y)
-    if _holds_tags(Y, named_as_tags):
+    has_texts = texts_are_tags and isinstance(Y, Iterable) and any(isinstance(row, str | None) for row in Y)
+    if _holds_tags(Y, named_as_tags or has_texts):
         return (
             read_tags(table_from_columns([("tags", list(Y))], "Y"), "tags", blank_is_none=False),
             None,

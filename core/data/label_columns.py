@@ -94,7 +94,10 @@ def _as_numbers(cells: Any, blank_is_none: bool) -> Floats:
     return np.fromiter(map(values.__getitem__, cells), float, len(cells))
 
 
-def read_labels(table: Table, columns: Sequence[str], blank_is_none: bool) -> Labels:
+def read_labels(
+    table: Table, columns: Sequence[str], blank_is_none: bool, tags: Sequence[str] = ()
+) -> Labels:
+    """`tags` are those of a label list, if there is one."""
     check_label_size(len(table), len(columns), table.source)
     stored = [name for name in columns if name not in table.cells]
     numbers = dict(zip(stored, table.number_columns(stored).T)) if stored else {}
@@ -106,7 +109,7 @@ def read_labels(table: Table, columns: Sequence[str], blank_is_none: bool) -> La
     Y = np.column_stack([numbers[name] for name in columns])
     odd = ~(np.isin(Y, (-1, 0, 1)) | np.isnan(Y))
     if len(columns) == 1 and _holds_tags(table, columns[0], Y, bool(odd.any())):
-        return read_tags(table, columns[0], blank_is_none)
+        return read_tags(table, columns[0], blank_is_none, tags)
     if odd.any():
         row, j = (int(place[0]) for place in np.nonzero(odd))
         values = table.column(columns[j]).tolist()
@@ -129,11 +132,12 @@ def _holds_tags(table: Table, column: str, values: Floats, many_valued: bool) ->
     return any("," in text for text in texts) and not all(re.fullmatch(r"-?[01],0+", text) for text in texts)
 
 
-def refuse_only_yeses(labels: Labels, source: str) -> None:
+def refuse_only_yeses(labels: Labels, source: str, new: Sequence[str] = ()) -> None:
     """A column of yeses and blanks has no example of a no, so every row would get its label."""
     if labels.from_tags:
         return
     only_yeses = labels.positive.any(axis=0) & ~labels.negative.any(axis=0) & ~labels.known.all(axis=0)
+    only_yeses &= ~np.isin(labels.names, list(new)) if new else True
     if only_yeses.any():
         raise DataError(
             f"{source}: the label column {listed(np.array(labels.names)[only_yeses].tolist())} holds only yeses and "

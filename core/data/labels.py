@@ -1,12 +1,30 @@
 """Label cells, each on, off or unknown."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from labelweave.core.numerics.arrays import Bools, Floats, Index, ratio
+
+
+class Wording(NamedTuple):
+    """A label's name, and its description if it has one."""
+
+    name: str
+    description: str
+
+    @property
+    def words(self) -> str:
+        """The name as a text."""
+        return " ".join(self.name.replace("_", " ").split())
+
+
+def are_positions(names: Sequence[str]) -> bool:
+    """Whether these are the names that columns get when nobody names them."""
+    return any(list(names) == [f"{stem}{j}" for j in range(len(names))] for stem in ("", "label_", "column_"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +69,15 @@ class Labels:
     def varied(self) -> Bools:
         """For each label, whether it has both a positive and a negative."""
         return np.asarray(self.positive.any(axis=0) & self.negative.any(axis=0))
+
+    @cached_property
+    def unchecked(self) -> Bools:
+        """For each label, whether it has no negative and is unknown in some labelled row, as a new tag is."""
+        return np.asarray(~self.negative.any(axis=0) & ~self.known[self.is_labelled].all(axis=0))
+
+    def without_cells_of(self, columns: Bools) -> Self:
+        """With those labels unknown in every row."""
+        return replace(self, positive=self.positive & ~columns, known=self.known & ~columns)
 
     def take(self, rows: Index) -> Self:
         return replace(self, positive=self.positive[rows], known=self.known[rows])

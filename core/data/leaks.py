@@ -1,6 +1,7 @@
 """Columns that give the labels away in training, and that new rows will not have."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -18,6 +19,7 @@ from labelweave.core.numerics.arrays import Bools, is_sparse
 
 _CHANCE = 1e-3
 _STRAY_SHARE = 0.05
+_NAMED_AS_TAGS = re.compile(r"(?i)tag|label|pred|标签")
 _LABEL_PREFIX = re.compile(r"(?:is|has|tags?|labels?)[\W_]+")
 
 
@@ -28,9 +30,10 @@ def without_leaks(table: Table, labels: Labels, chosen: Collection[str] = ()) ->
         *table.with_role("id"),
         *table.with_role("ignore"),
     }
-    suspects = features - kept
+    if not (suspects := features - kept):
+        return table
     reasons: dict[str, str] = {}
-    for find in _own_output, _label_copies, _second_tags, _filled_with_labels:
+    for find in _own_output, _label_copies, _second_tags, _filled_with_labels, _placeholders:
         reasons = dict(find(table, labels, suspects - set(reasons))) | reasons
     if (
         not reasons or set(reasons) == features
@@ -94,6 +97,14 @@ def _second_tags(table: Table, labels: Labels, suspects: set[str]) -> Found:
     for name in suspects:
         if table.roles.get(name) not in ("category", "text"):
             continue
+        # A category that the rows to be tagged have too, such as a topic that the customer chose, is no leak.
+        to_be_tagged = np.flatnonzero(~labels.is_labelled)[:1000]
+        at_hand = (
+            len(to_be_tagged) >= 3
+            and np.mean([is_missing(text) for text in table.cells[name][to_be_tagged]]) < 0.5
+        )
+        if at_hand and not _NAMED_AS_TAGS.search(name):
+            continue
         cells = table.cells[name][labels.labelled_rows[:: len(labels.labelled_rows) // 1000 + 1]]
         texts = [text.strip() for text in cells if not is_missing(text)]
         tags = split_tags([text for text in set(texts) if len(text) < 2000])
@@ -113,30 +124,43 @@ def _decides_labels(cells: np.ndarray, labels: Labels) -> bool:
     return len(rows) >= 2 * len(values) and len(pairs) - len(values) <= _STRAY_SHARE * len(rows)
 
 
-def _filled_cells(table: Table, suspects: set[str]) -> Iterator[tuple[str, Bools]]:
-    for name in suspects & set(table.cells):
-        cells = table.cells[name]
-        yield name, ~np.fromiter(map(is_missing, cells), bool) if cells.dtype == object else ~np.isnan(cells)
-    if not is_sparse(table.numbers) and table.number_names:
-        gaps = np.isnan(table.numbers)
-        with_gaps = ((table.number_names[j], ~gaps[:, j]) for j in np.flatnonzero(gaps.any(axis=0)))
-        yield from (found for found in with_gaps if found[0] in suspects)
+def _blank_cells(table: Table, name: str) -> Bools:
+    cells = table.column(name)
+    return np.fromiter(map(is_missing, cells), bool, len(cells)) if cells.dtype == object else np.isnan(cells)
 
 
 def _filled_with_labels(table: Table, labels: Labels, suspects: set[str]) -> Found:
     """A column that is blank in more of the rows without labels than chance allows, and in nearly all of them."""
-    tagged = labels.positive.any(axis=1)
-    for name, filled in _filled_cells(table, suspects):
-        blank_without = ~filled[~labels.is_labelled]
-        blank_with = 1 - filled[labels.is_labelled].mean() if len(labels.labelled_rows) else 1.0
-        unlabelled_are_blank = len(blank_without) >= 3 and blank_without.mean() >= 1 - _STRAY_SHARE
+    tagged, labelled = labels.positive.any(axis=1), labels.is_labelled
+    gaps = [] if is_sparse(table.numbers) else np.flatnonzero(np.isnan(table.numbers).any(axis=0)).tolist()
+    for name in suspects & {*table.cells, *(table.number_names[j] for j in gaps if table.number_names)}:
+        blank = _blank_cells(table, name)
         # Where a blank means no tag, only a perfect match over several labels tells a leak from a cause.
         marks_the_tagged = (
-            labels.count > 1 and (filled == tagged).all() and min(tagged.sum(), (~tagged).sum()) >= 10
+            labels.count > 1 and (blank != tagged).all() and min(tagged.sum(), blank.sum()) >= 10
         )
-        if marks_the_tagged or (
-            unlabelled_are_blank
-            and blank_with ** blank_without.sum() < _CHANCE
-            and blank_with < 1 - 2 * _STRAY_SHARE
+        if (
+            marks_the_tagged
+            or _sets_apart(blank, labelled, 0.95, 0.9)
+            or _sets_apart(blank, labelled, 0.85, 0.4)
         ):
             yield name, "it is filled only in rows that have tags, so rows to be tagged lack it"
+
+
+def _placeholders(table: Table, labels: Labels, suspects: set[str]) -> Found:
+    """A column in which the unlabelled rows hold one value, such as "unassigned", that labelled rows do not."""
+    unlabelled = np.flatnonzero(~labels.is_labelled)
+    for name in suspects if len(unlabelled) and not is_sparse(table.numbers) else ():
+        cells = table.cells[name] if name in table.cells else table.numbers[:, table.positions[name]]
+        usual, _ = Counter(cells[unlabelled[:50]].tolist()).most_common(1)[0]
+        if _sets_apart(cells == usual, labels.is_labelled, 0.85, _STRAY_SHARE):
+            yield name, "the rows to be tagged hold one value there, which the tagged rows do not"
+
+
+def _sets_apart(marked: Bools, labelled: Bools, least_without: float, most_with: float) -> bool:
+    """Whether at least one share of the unlabelled rows is marked, and at most another of the labelled ones."""
+    without, with_labels = marked[~labelled], marked[labelled]
+    if len(without) < 3 or not len(with_labels):
+        return False
+    by_chance = with_labels.mean() ** without.sum()
+    return bool(without.mean() >= least_without and with_labels.mean() <= most_with and by_chance < _CHANCE)

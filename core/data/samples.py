@@ -1,6 +1,7 @@
 """Encoded rows, with the distances and neighbour lists that their users share."""
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -59,11 +60,25 @@ class NeighbourIndex(Fitted):
         ]
 
 
+@dataclass(frozen=True, eq=False)
+class Named:
+    """Labels whose names are known. Row j of X is a row whose texts are label j's name and description."""
+
+    labels: tuple[str, ...]
+    X: Matrix
+
+    def places_of(self, names: Sequence[str]) -> Index:
+        """Each name's row, or -1."""
+        places = {name: place for place, name in enumerate(self.labels)}
+        return np.array([places.get(name, -1) for name in names], np.intp)
+
+
 class Samples:
     """X is (n, d) in float64, dense or CSR, with no missing value. Never change it.
 
     `blocks` says what its columns are. `origin` is each row's place in the caller's data. `weights` (n,) is above 0,
     or None where all rows count alike. Rows that share a number in `groups` must be held out together.
+    For a method that `reads_vectors`, X may be a `Split`, and `named` has the labels' names, encoded as rows.
     """
 
     def __init__(
@@ -73,8 +88,9 @@ class Samples:
         origin: Index | None = None,
         groups: Index | Callable[[], Index | None] | None = None,
         weights: Floats | None = None,
+        named: Named | None = None,
     ) -> None:
-        self.X, self.weights = X, weights
+        self.X, self.weights, self.named = X, weights, named
         self.blocks = tuple(blocks) or (number_block(X, X.shape[1]),)
         self.origin = np.arange(X.shape[0]) if origin is None else origin
         self._groups = groups
@@ -101,10 +117,16 @@ class Samples:
     def take(self, rows: Index) -> "Samples":
         """Those rows. A row that is taken twice is in one group with its copy."""
         weights = None if self.weights is None else self.weights[rows]
-        return Samples(self.X[rows], self.blocks, self.origin[rows], lambda: self.groups[rows], weights)
+        return Samples(
+            self.X[rows], self.blocks, self.origin[rows], lambda: self.groups[rows], weights, self.named
+        )
 
     def with_weights(self, weights: Floats | None) -> "Samples":
-        return Samples(self.X, self.blocks, self.origin, lambda: self.groups, weights)
+        return Samples(self.X, self.blocks, self.origin, lambda: self.groups, weights, self.named)
+
+    def with_columns(self, X: Matrix, blocks: Sequence[Block]) -> "Samples":
+        """The same rows, encoded otherwise."""
+        return Samples(X, blocks, self.origin, lambda: self.groups, self.weights)
 
     @cached_property
     def points(self) -> Points:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -83,11 +84,19 @@ def _without_full_stops(tags: dict[str, list[str]]) -> dict[str, list[str]]:
     }
 
 
-def read_tags(table: Table, column: str, blank_is_none: bool) -> Labels:
-    """Labels sorted by name. A blank cell is an unlabelled row, and `[]` is a row with no tag."""
+def read_tags(table: Table, column: str, blank_is_none: bool, listed: Sequence[str] = ()) -> Labels:
+    """Labels sorted by name. A blank cell is an unlabelled row, and `[]` is a row with no tag.
+
+    A `listed` tag is never split, whatever marks it holds.
+    """
     texts = [text.strip() for text in text_column(table.column(column))]
     counts = Counter(texts)
     tags = _without_full_stops(split_tags([text for text in counts if not is_missing(text)]))
+    whole = set(map(name_key, listed))
+    for text in counts if whole else ():
+        pieces = [text] if name_key(text) in whole else [piece.strip() for piece in _STRONG.split(text)]
+        if whole.issuperset(map(name_key, pieces)):
+            tags[text] = pieces
     uses: Counter[str] = Counter()
     for text, items in tags.items():
         uses.update(dict.fromkeys(items, counts[text]))

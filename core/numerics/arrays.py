@@ -51,8 +51,9 @@ def ratio(top: Any, bottom: Any, empty: float = 0.0) -> Floats:
     return out
 
 
-def unit_rows(X: Matrix) -> Matrix:
-    return scale_rows(X, ratio(1.0, np.sqrt(squared_norms(X))))
+def unit_rows(X: Matrix, floor: float = 0.0) -> Matrix:
+    """Each row at length 1. One that is shorter than `floor` is nearly empty, and is scaled as one of that length."""
+    return scale_rows(X, ratio(1.0, np.maximum(np.sqrt(squared_norms(X)), floor)))
 
 
 def join_columns(blocks: Sequence[Matrix]) -> Matrix:

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -72,3 +73,21 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
         return [future.result() for future in futures]
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+_rows_recur: ContextVar[bool] = ContextVar("rows_recur", default=False)
+
+
+@contextmanager
+def rows_will_recur() -> Iterator[None]:
+    """Within this, caches may be large, since the same rows will come again, as they do in the next fold."""
+    token = _rows_recur.set(True)
+    try:
+        yield
+    finally:
+        _rows_recur.reset(token)
+
+
+def cache_limit() -> float:
+    """Bytes that a cache of costly results may hold now."""
+    return memory_limit() / 4 if _rows_recur.get() else min(memory_limit() / 8, 2.0 * BLOCK_BYTES)

@@ -4,7 +4,7 @@ A kernel is exp(-(d^2 / spread)^power) + 1: Gaussian at power 1, Laplacian at 0.
 Targets T (n, q) are centred, and 0 where unknown. A row is held out together with its group.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -157,41 +157,60 @@ class KernelRidgeProblem:
         self, spread: float, power: float, penalties: list[float]
     ) -> Iterator[tuple[float, Floats, Floats]]:
         """Nystrom's form, minimising |K_nm c - T|^2 + penalty c' K_mm c, in two passes over the rows."""
-        m, root_weights = len(self.basis), np.sqrt(self.weights)[:, None]
-        # Known cells stand in for the unknown ones, which keeps the fit unbiased with one matrix for all labels.
-        T = root_weights * self.T / self.known.mean(axis=0)
 
         def kernel_of(X: Matrix) -> Floats:
             return kernel(self.points.squared_from(X), spread, power) + 1
 
-        def weighted_kernel(rows: Index | slice) -> Floats:
-            K = kernel_of(self.X[rows])
-            K *= root_weights[rows]
-            return K
-
-        gram, moments = np.zeros((m, m)), np.zeros((m, T.shape[1]))
-        for block in row_blocks(len(T), 8 * m, 8 * CACHE_BYTES):
-            K = weighted_kernel(block)
-            gram += K.T @ K
-            moments += K.T @ T[block]
         whiten = inverse_root(ridged(kernel_of(self.points.X), 1e-4))
-        strengths, directions = np.linalg.eigh(whiten.T @ gram @ whiten)
-        directions = whiten @ directions
-        shrink = 1 / (np.maximum(strengths, 0.0)[:, None] + penalties)
-        solutions = shrink[:, :, None] * (directions.T @ moments)[:, None, :]
+        # Known cells stand in for the unknown ones, which keeps the fit unbiased with one matrix for all labels.
+        T = self.T / self.known.mean(axis=0)
+        yield from feature_ridge(
+            lambda rows: kernel_of(self.X[rows]), whiten, T, self.groups, self.weights, penalties
+        )
 
-        held_out = np.empty((len(penalties), *T.shape))
-        for rows in group_batches(self.groups, 8 * m):
-            features = weighted_kernel(rows.ravel()) @ directions
-            fitted = (features @ solutions.reshape(m, -1)).reshape(*rows.shape, len(penalties), -1)
-            residuals = T[rows][:, :, None, :] - fitted
-            if rows.shape[1] == 1:  # One product gives every penalty's leverages.
-                leverages = np.minimum(features**2 @ shrink, 1 - 1e-6)
-                residuals /= 1 - leverages[:, None, :, None]
-            else:
-                by_group = features.reshape(*rows.shape, m)
-                for number, factors in enumerate(shrink.T):
-                    residuals[:, :, number] = _left_out_residuals(by_group, factors, residuals[:, :, number])
-            held_out[:, rows] = (T[rows] - residuals.transpose(2, 0, 1, 3)) / root_weights[rows]
-        for number, penalty in enumerate(penalties):
-            yield penalty, directions @ solutions[:, number], held_out[number]
+
+def feature_ridge(
+    features_of: Callable[[Index], Floats],
+    whiten: Floats,
+    T: Floats,
+    groups: Index,
+    weights: Floats,
+    penalties: list[float],
+) -> Iterator[tuple[float, Floats, Floats]]:
+    """Each penalty with its coefficients c (m, q) and held-out predictions (n, q), in two passes over the rows.
+
+    It minimises |F c - T|^2 + penalty |W^-1 c|^2, where `features_of` gives new rows of F, and W is `whiten` (m, m).
+    """
+    m, root_weights = len(whiten), np.sqrt(weights)[:, None]
+    T = root_weights * T
+
+    def weighted_features(rows: Index) -> Floats:
+        features = features_of(rows)
+        features *= root_weights[rows]
+        return features
+
+    gram, moments = np.zeros((m, m)), np.zeros((m, T.shape[1]))
+    for block in row_blocks(len(T), 8 * m, 8 * CACHE_BYTES):
+        features = weighted_features(np.arange(block.start, block.stop))
+        gram += features.T @ features
+        moments += features.T @ T[block]
+    strengths, directions = np.linalg.eigh(whiten.T @ gram @ whiten)
+    directions = whiten @ directions
+    shrink = 1 / (np.maximum(strengths, 0.0)[:, None] + penalties)
+    solutions = shrink[:, :, None] * (directions.T @ moments)[:, None, :]
+
+    held_out = np.empty((len(penalties), *T.shape))
+    for rows in group_batches(groups, 8 * m):
+        features = weighted_features(rows.ravel()) @ directions
+        fitted = (features @ solutions.reshape(m, -1)).reshape(*rows.shape, len(penalties), -1)
+        residuals = T[rows][:, :, None, :] - fitted
+        if rows.shape[1] == 1:  # One product gives every penalty's leverages.
+            leverages = np.minimum(features**2 @ shrink, 1 - 1e-6)
+            residuals /= 1 - leverages[:, None, :, None]
+        else:
+            by_group = features.reshape(*rows.shape, m)
+            for number, factors in enumerate(shrink.T):
+                residuals[:, :, number] = _left_out_residuals(by_group, factors, residuals[:, :, number])
+        held_out[:, rows] = (T[rows] - residuals.transpose(2, 0, 1, 3)) / root_weights[rows]
+    for number, penalty in enumerate(penalties):
+        yield penalty, directions @ solutions[:, number], held_out[number]

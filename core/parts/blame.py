@@ -15,7 +15,7 @@ def plugin_place(error: BaseException | None, settings: Settings) -> str | None:
     places: dict[str, str] = {}
     for frame, line in traceback.walk_tb(error.__traceback__ if error else None):
         package = frame.f_globals.get("__name__", "").partition(".")[0]
-        if package not in _NOT_PLUGINS:
+        if package not in _NOT_PLUGINS and frame.f_code.co_filename != "<string>":
             places[package] = f"at {frame.f_code.co_filename}, line {line}, in {frame.f_code.co_name}"
     if places:  # Packages after the first are libraries that the plugin called.
         return next(iter(places.values()))

@@ -20,6 +20,7 @@ from labelweave.core.parts.results import (
     Problems,
     Scaling,
     Scorer,
+    TextContext,
 )
 from labelweave.core.parts.settings import Part
 
@@ -99,6 +100,12 @@ class Method(Part, kind="method"):
     """Whether it uses `train.weights`, or hands them on to its parts. If not, fitting on weighted rows is refused."""
 
     @property
+    def reads_vectors(self) -> bool:
+        """If true, X is a `Split` where it has blocks of vectors, and the method also gets every label of
+        `train.named`, with or without examples."""
+        return False
+
+    @property
     def uses_unlabelled_rows(self) -> bool:
         """If false, rows with no known label are dropped before the method sees them."""
         return False
@@ -125,9 +132,15 @@ class Encoder(Part, kind="encoder"):
     """Turns one column of categories, dates or text into numbers."""
 
     roles: ClassVar[tuple[str, ...]]
+    makes_vectors: ClassVar[bool] = False
+    """Whether its coder gives dense vectors, which it lists in `views`."""
 
     @abstractmethod
     def fit_column(self, values: Any) -> ColumnCoder: ...
+
+    def fit_in_context(self, values: Any, context: TextContext) -> ColumnCoder:
+        """Override it to use the other text columns, or what the labels are called."""
+        return self.fit_column(values)
 
 
 class Clusterer(Part, kind="clusterer"):

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from labelweave.core.data.blocks import BlockKind
+from labelweave.core.data.labels import Wording
 from labelweave.core.data.samples import NeighbourIndex, Samples
 from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix, join_columns, take_columns
 from labelweave.core.parts.fitted import Fitted
@@ -20,9 +21,21 @@ class ColumnCoder(Fitted, ABC):
     kind: ClassVar[BlockKind | None] = None
     """What its columns are. None is the usual kind for the column's role, such as words for text."""
 
+    def views(self) -> tuple[tuple[str, BlockKind, int], ...]:
+        """Override it where the columns are several blocks of vectors: the name, kind and width of each."""
+        return ()
+
     @abstractmethod
     def encode(self, values: Any) -> Matrix:
         """Columns (n, p) for an array of texts, or of days since 1970 for dates."""
+
+
+@dataclass(frozen=True, eq=False)
+class TextContext:
+    """What an encoder may know beside its own column: all the training rows' text columns, and the labels' wordings."""
+
+    columns: tuple[Any, ...] = ()
+    wordings: tuple[Wording, ...] = ()
 
 
 class Scaling(Fitted, ABC):

@@ -108,6 +108,9 @@ class Part(Settings, ABC):
     example: ClassVar[Mapping[str, Any]] = {}
     """Values for its required settings, with which the contract checks can build it."""
 
+    check_needs: ClassVar[str | None] = None
+    """A setting whose default the contract checks must not use, such as a model that would be downloaded."""
+
     def __init_subclass__(cls, kind: str | None = None) -> None:
         super().__init_subclass__()
         if kind:

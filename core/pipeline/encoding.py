@@ -1,18 +1,21 @@
 """A table as one matrix: imputed, encoded and scaled as the training rows decided."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
-from labelweave.core.data.blocks import Block, BlockKind, number_block
+from labelweave.core.data.blocks import Block, BlockKind, Split, joined, number_block
+from labelweave.core.data.labels import Wording
+from labelweave.core.data.samples import Named
 from labelweave.core.data.schema import Schema
 from labelweave.core.data.table import Table
 from labelweave.core.errors import DataError
-from labelweave.core.numerics.arrays import Floats, Matrix, dense, is_sparse, join_columns, ratio
+from labelweave.core.numerics.arrays import Floats, Index, Matrix, dense, is_sparse, join_columns, ratio
 from labelweave.core.numerics.distances import mean_squared_distance
 from labelweave.core.parts.fitted import Fitted
-from labelweave.core.parts.results import ColumnCoder, Scaling
+from labelweave.core.parts.results import ColumnCoder, Scaling, TextContext
 from labelweave.core.pipeline.recipe import Recipe
 
 LARGEST_NUMBER = 1e100
@@ -23,7 +26,10 @@ _KIND_OF_ROLE: dict[str, BlockKind] = {"date": "measurements", "category": "cate
 
 
 class Encoding(Fitted):
-    """The matrix holds the numbers, then dates and categories, all scaled; then text, with one weight."""
+    """The matrix holds the numbers, then dates and categories, all scaled; then words, with one weight.
+
+    Vectors come last. With `splits`, they are kept apart from the rest, in a `Split`.
+    """
 
     schema: Schema
     means: Floats
@@ -32,6 +38,8 @@ class Encoding(Fitted):
     stored_sparse: bool
     scalings: tuple[Scaling, ...]
     text_weight: float = 1.0
+    vector_coders: tuple[tuple[str, ColumnCoder], ...] = ()
+    splits: bool = False
 
     def transform(self, table: Table) -> Matrix:
         """Encode a table that conforms to the schema."""
@@ -42,28 +50,57 @@ class Encoding(Fitted):
         if _too_far(block):  # So far outside the training rows, only the direction matters.
             block = block.copy()
             np.clip(_stored(block), -_LARGEST_SCALED, _LARGEST_SCALED, out=_stored(block))
-        return self.with_text(block, _encoded(self.text_coders, table))
+        return self.with_text(block, _encoded(self.text_coders, table), table)
 
-    def with_text(self, block: Matrix, texts: list[Matrix]) -> Matrix:
-        return join_columns([block, *(text * self.text_weight for text in texts)])
+    def with_text(self, block: Matrix, words: list[Matrix], table: Table) -> Matrix:
+        plain = join_columns([block, *(columns * self.text_weight for columns in words)])
+        if not self.vector_coders:
+            return plain
+        vectors = join_columns(_encoded(self.vector_coders, table))
+        return Split(plain, vectors) if self.splits else joined(Split(plain, vectors * self.text_weight))
+
+    def named(self, wordings: Sequence[Wording]) -> Named | None:
+        """The labels as rows, for a method that reads vectors."""
+        if not (self.splits and wordings):
+            return None
+        rows = self.schema.blank_row()[np.zeros(len(wordings), np.intp)]
+        for name, _ in self.text_coders + self.vector_coders:
+            rows.cells[name][:] = [
+                f"{label.words}: {label.description}".removesuffix(": ") for label in wordings
+            ]
+        return Named(tuple(label.name for label in wordings), self.transform(rows))
 
 
 def _encoded(coders: tuple[tuple[str, ColumnCoder], ...], table: Table) -> list[Matrix]:
     return [coder.encode(table.cells[name]) for name, coder in coders]
 
 
-def fit_encoding(recipe: Recipe, table: Table) -> tuple[Encoding, Matrix, list[Block]]:
-    """The encoding of a settled table, its matrix, and what that matrix's columns are."""
+def fit_encoding(
+    recipe: Recipe, table: Table, wordings: tuple[Wording, ...] = (), needed: Index | None = None
+) -> tuple[Encoding, Matrix, list[Block]]:
+    """The encoding of a settled table, its matrix, and what that matrix's columns are.
+
+    Vectors are costly, so where there are any, the matrix has only the `needed` rows.
+    """
+    reads_vectors = recipe.method.reads_vectors
+    context = TextContext(
+        tuple(table.cells[name] for name in table.with_role("text")), wordings * reads_vectors
+    )
 
     def coders(*roles: str) -> tuple[tuple[str, ColumnCoder], ...]:
         return tuple(
-            (name, encoder.fit_column(table.cells[name]))
+            (name, encoder.fit_in_context(table.cells[name], context))
             for role in roles
             for name in table.with_role(role)
             for encoder in recipe.encode.for_role(role)
         )
 
-    draft = Encoding(Schema.of(table), _means(table), coders("date", "category"), coders("text"), False, ())
+    of_text = coders("text")
+    of_words, of_vectors = (
+        tuple(pair for pair in of_text if bool(pair[1].views()) == side) for side in (False, True)
+    )
+    draft = Encoding(Schema.of(table), _means(table), coders("date", "category"), of_words, False, ())
+    draft = replace(draft, vector_coders=of_vectors, splits=reads_vectors and bool(of_vectors))
     coded, texts = _encoded(draft.coders, table), _encoded(draft.text_coders, table)
     block = join_columns([_imputed(table, draft.means), *coded])
     # Content decides the storage, so dense and sparse copies of one data set give one model.
@@ -80,19 +117,24 @@ def fit_encoding(recipe: Recipe, table: Table) -> tuple[Encoding, Matrix, list[B
         raise DataError(
             f"{table.source}: numbers above {_LARGEST_SCALED:g} need scaling, such as preprocess: min_max"
         )
-    if draft.text_coders and block.shape[1]:
+    if of_text and block.shape[1]:
         # Texts of unit length are all about equally far apart, so a few other columns would drown them.
         draft = replace(draft, text_weight=float(np.clip(np.sqrt(4 * mean_squared_distance(block)), 1, 4)))
-    X = draft.with_text(block, texts)
+    blocks = [number_block(block, table.numbers.shape[1])]
+    if of_vectors and needed is not None:
+        block, texts, table = block[needed], [columns[needed] for columns in texts], table[needed]
+    X = draft.with_text(block, texts, table)
     if not X.shape[1]:
         raise DataError(
             f"{table.source}: found 0 feature(s) (shape={X.shape}) while a minimum of 1 is required. "
             "Ids and empty columns are not features"
         )
-    blocks = [number_block(block, table.numbers.shape[1])]
     for (name, coder), columns in zip(draft.coders + draft.text_coders, coded + texts):
         kind = coder.kind or _KIND_OF_ROLE[table.roles[name]]
         blocks.append(Block(name, kind, blocks[-1].stop, blocks[-1].stop + columns.shape[1]))
+    for name, coder in of_vectors:
+        for view, kind, width in coder.views():
+            blocks.append(Block(name, kind, blocks[-1].stop, blocks[-1].stop + width, view))
     return replace(draft, stored_sparse=bool(stored_sparse), scalings=tuple(scalings)), X, blocks
 
 

@@ -10,12 +10,11 @@ from labelweave.core.numerics.arrays import Bools, Floats, Index, ratio
 from labelweave.core.numerics.label_statistics import area_under_curve
 from labelweave.core.parts.fitted import Fitted
 from labelweave.core.parts.results import Predictor
-from labelweave.core.pipeline.training import Restricted, Thresholded, Thresholder, Trial
+from labelweave.core.pipeline.training import FEWEST_ROWS, Restricted, Thresholded, Thresholder, Trial
 from labelweave.core.progress import counted, stage
 
 _FOLDS = 5
 _ENOUGH_ROWS = 2000  # More would narrow the interval by little.
-_FEWEST_ROWS = 10
 _LATEST_SHARE = 0.25
 _FIGURES = ("micro_f1", "precision", "recall")
 _Z = 1.96
@@ -43,11 +42,13 @@ class Estimate(Fitted):
     unlearned: Bools
     latest: Figures | None = None
     date_column: str = ""
+    unmeasured: tuple[str, ...] = ()  # Labels that are scored from their names, and lack a yes or a no.
 
     def summary(self, names: tuple[str, ...]) -> dict[str, Any]:
         estimate = self.overall.summary() | {
             "unlearned_labels": [names[j] for j in np.flatnonzero(self.unlearned)]
         }
+        estimate["unmeasured_labels"] = list(self.unmeasured)
         if self.latest:
             estimate["latest"] = self.latest.summary() | {"column": self.date_column}
         quality = {
@@ -65,7 +66,7 @@ def estimate_quality(
     Without `refit`, there is an estimate only if the method gave held-out scores as it was fitted.
     """
     labelled = trial.labels.labelled_rows
-    if len(labelled) < _FEWEST_ROWS or not trial.labels.varied.any():
+    if len(labelled) < FEWEST_ROWS or not trial.labels.varied.any():
         return None
     with stage("estimating quality"):
         found = _from_own_scores(trial, thresholder, decided) or (
@@ -74,13 +75,16 @@ def estimate_quality(
         if found is None:
             return None
         rows, scores, on = found
-        truth, groups = trial.labels.take(rows), trial.samples.groups[rows]
+        truth, groups = trial.judged.take(rows), trial.samples.groups[rows]
         overall = _figures(truth, on, groups)
         latest = _on_latest_rows(trial, thresholder, table, overall) if refit else None
     per_label = _per_label(truth, scores, on)
-    unlearned = _unlearned(truth, per_label, len(np.unique(groups))) | ~trial.labels.varied
+    unlearned = _unlearned(truth, per_label, len(np.unique(groups))) | ~trial.modelled
+    by_name_alone = np.flatnonzero(trial.modelled & ~trial.labels.varied)
     per_label[:, 0] = trial.labels.positive.sum(axis=0)
-    return Estimate(overall, per_label, unlearned, *(latest or (None, "")))
+    latest_figures, date_column = latest or (None, "")
+    unmeasured = tuple(truth.names[j] for j in by_name_alone)
+    return Estimate(overall, per_label, unlearned, latest_figures, date_column, unmeasured)
 
 
 class _Rescored(Trial):
@@ -136,11 +140,11 @@ def _on_latest_rows(
     column = max(dates, key=lambda name: len(np.unique(dates[name])))
     days = dates[column][~np.isnan(dates[column])]
     rows = labelled[dates[column] > np.quantile(days, 1 - _LATEST_SHARE)] if len(days) else labelled[:0]
-    if len(rows) < _FEWEST_ROWS:
+    if len(rows) < FEWEST_ROWS:
         return None
     with stage("the latest rows"):
         on = _decided_blind(trial, thresholder, rows)[1]
-    latest = _figures(trial.labels.take(rows), on, trial.samples.groups[rows])
+    latest = _figures(trial.judged.take(rows), on, trial.samples.groups[rows])
     (f1, low, high), usual = latest.values[0], overall.values[0, 0]
     return (latest, column) if abs(f1 - usual) > 0.03 and not low <= usual <= high else None
 

@@ -19,6 +19,7 @@ from labelweave.core.errors import (
     LabelweaveError,
     LabelweaveWarning,
     ModelFileError,
+    PluginError,
     Remark,
     SettingError,
     not_fitted_error,
@@ -97,25 +98,32 @@ class Classifier(ScikitLearnHooks):
         y: Any = None,
         label_names: Sequence[str] | None = None,
         *,
+        label_list: Any = None,
         estimate: bool = False,
         **facts: Unpack[RowFacts],
     ) -> Self:
         """Fit on X and Y, or on a data set from `load_data` alone.
 
         `sample_weight` has a weight for each row. `groups` has each row's group, or is a column's name.
+        `label_list` names the labels that exist; with it, y may be None.
         With `estimate`, the model's quality is measured even where that takes further fits.
         """
         if unknown := set(facts) - set(RowFacts.__annotations__):
             raise TypeError(f"fit() got an unexpected keyword argument {unknown.pop()!r}")
         recipe, seed = self.recipe, checked_seed(self.random_state)
-        data, classes, flat = (X, None, False) if isinstance(X, Dataset) and y is None else as_dataset(X, y)
+        data, classes, flat = as_dataset(X, y, label_list)
         data = data.with_groups(facts.get("groups")).with_weights(facts.get("sample_weight")).train
         if label_names is not None:
+            if data.label_list:
+                raise DataError("the label list already names the labels, so leave out label_names")
             if not len(label_names) == len(set(label_names)) == data.labels.count:
                 raise DataError(
                     f"Y has {data.labels.count} labels, but {len(set(label_names))} names were given"
                 )
-            data = replace(data, found_labels=replace(data.labels, names=tuple(map(str, label_names))))
+            names, labels = tuple(map(str, label_names)), data.labels
+            if set(names) == set(labels.names):  # Y's own names in another order ask for that order.
+                labels = labels.select(np.array([labels.names.index(name) for name in names]))
+            data = replace(data, found_labels=replace(labels, names=names, caller_names=()))
         model = fit_model(recipe, data, seed, estimate="always" if estimate else "if free")
         if model.constant_labels:
             message = constant_label_warning(model.constant_labels, "the training rows")
@@ -223,6 +231,8 @@ def load_model(path: str | os.PathLike[str]) -> Classifier:
         # One trial row shows whether the arrays fit each other.
         if model.decide(model.encoding.schema.blank_row())[0].shape != (1, len(model.label_names)):
             raise ValueError("its labels and its scores disagree")
+    except PluginError:  # An extra is not installed.
+        raise
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
         raise ModelFileError(f"{path}: the model file is damaged or was altered: {error}") from None
     return load_recipe(recipe, seed=seed)._adopt(recipe, seed, model)

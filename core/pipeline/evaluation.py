@@ -163,6 +163,7 @@ def evaluate(
     recipe: Any,
     data: Any,
     *,
+    label_list: Any = None,
     groups: Any = None,
     sample_weight: Any = None,
     seed: int = 0,
@@ -180,9 +181,11 @@ def evaluate(
     if refitted := isinstance(recipe, Classifier) and hasattr(recipe, "model_"):
         warnings.warn(_REFITTED, Remark, stacklevel=2)
     if isinstance(data, tuple):
-        data = replace(as_dataset(*data)[0], name="data")
-    elif not isinstance(data, Dataset):
-        data = load_data(data)
+        data = replace(as_dataset(data[0], data[1], label_list)[0], name="data")
+    elif isinstance(data, Dataset):
+        data = as_dataset(data, None, label_list)[0]
+    else:
+        data = load_data(data, label_list=label_list)
     data = data.with_groups(groups).with_weights(sample_weight)
     if data.holds_out and not _FOLD_KEYS & set(protocol) and len(data.test.labels.labelled_rows):
         protocol |= {"split": "given", "folds_file": None}

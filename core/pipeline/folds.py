@@ -12,13 +12,18 @@ from labelweave.core.data.files import Source
 from labelweave.core.data.table import Table
 from labelweave.core.errors import DataError, LabelweaveError, quoted
 from labelweave.core.numerics.arrays import Bools, Index, dense, one_hot
-from labelweave.core.numerics.budget import require_memory
+from labelweave.core.numerics.budget import require_memory, rows_will_recur
 from labelweave.core.parts.blame import plugin_place
 from labelweave.core.parts.fitted import all_remarks, all_tallies
 from labelweave.core.pipeline.held_out import with_their_groups
 from labelweave.core.pipeline.model import fit_model
 from labelweave.core.pipeline.recipe import Protocol, Recipe
 from labelweave.core.pipeline.scoring import measure
+
+_SHARED_GROUPS = (
+    "Some test rows are in a group with training rows, so these figures do not hold for new groups."
+)
+_UNCHECKED = "new tags in a fold, which no row is known to lack"
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,8 @@ class FoldTask:
 
     def __call__(self) -> FoldResult:
         try:
-            return self._run()
+            with rows_will_recur():
+                return self._run()
         except Exception as error:
             if not isinstance(error, LabelweaveError | MemoryError) and (
                 place := plugin_place(error, self.recipe)
@@ -66,6 +72,15 @@ class FoldTask:
     def train(self) -> Index:
         aside = self.test if self.unused is None else np.append(self.test, self.unused)
         return np.delete(np.arange(len(self.data.table)), aside)
+
+    @property
+    def shares_groups(self) -> bool:
+        """Whether a test row is in a group with a training row, as it may be in a split that the caller gave."""
+        protocol, table = self.recipe.evaluate, self.data.table
+        if protocol.split != "given" and not protocol.folds_file:
+            return False
+        groups = protocol.splitter.groups_in(table) if table.groups is None else table.groups
+        return groups is not None and bool(with_their_groups(groups, self.train)[self.test].any())
 
     def _run(self) -> FoldResult:
         protocol, data = self.recipe.evaluate, self.data
@@ -79,12 +94,18 @@ class FoldTask:
         if protocol.noise:
             table = _with_noise(table, protocol.noise, rng)
         test_table, truth = data.table[self.test], data.labels.take(self.test)
+        # With no known negative, a new tag could only ever be right.
+        unchecked = data.labels.unchecked & bool(data.label_list)
+        truth = truth.without_cells_of(unchecked)
         started = time.perf_counter()
         training = replace(training, table=table, found_labels=labels)
         model = fit_model(self.recipe, training, model_seed, test_table if protocol.transductive else None)
         scores, margins = model.decide(test_table)
         seconds, on = time.perf_counter() - started, margins > 0
         cells = truth.positive & on, truth.negative & on, truth.positive & ~on, truth.negative & ~on
+        skipped = {_UNCHECKED: int(unchecked.sum())}
+        for metric in protocol.metrics:
+            skipped |= metric.left_out(truth, on)
         result = FoldResult(
             self.repeat,
             self.fold,
@@ -92,14 +113,9 @@ class FoldTask:
             seconds,
             np.array([cell.sum(axis=0) for cell in cells]).T.tolist(),
             all_tallies(model),
-            {
-                what: count
-                for metric in protocol.metrics
-                for what, count in metric.left_out(truth, on).items()
-                if count
-            },
+            {what: count for what, count in skipped.items() if count},
             list(model.constant_labels),
-            all_remarks(model),
+            all_remarks(model) + [_SHARED_GROUPS] * self.shares_groups,
         )
         if self.copied is None:
             return result
@@ -123,13 +139,18 @@ def fold_tasks(recipe: Recipe, data: Dataset, seed: int) -> list[FoldTask]:
         raise DataError(
             f"{data.name}: every label is unknown, so there is nothing to train on or score against"
         )
-    return [
+    tasks = [
         _with_copies_marked(FoldTask(recipe, data, seed, repeat, fold, test, unused))
         for repeat in range(recipe.evaluate.repeats)
         for fold, (test, unused) in enumerate(
             _splits(recipe.evaluate, data, np.random.default_rng([seed, repeat]))
         )
     ]
+    if recipe.evaluate.folds_file and any(task.shares_groups for task in tasks):
+        raise DataError(
+            f"{recipe.evaluate.folds_file}: its folds divide a group. Leave out the file or the groups"
+        )
+    return tasks
 
 
 def _with_copies_marked(task: FoldTask) -> FoldTask:

@@ -5,9 +5,13 @@ from typing import Literal
 
 import numpy as np
 
+from labelweave.core.data.blocks import stacked
 from labelweave.core.data.dataset import Dataset
 from labelweave.core.data.groups import merged_groups
+from labelweave.core.data.label_list import LabelList
+from labelweave.core.data.labels import Labels
 from labelweave.core.data.leaks import left_out_remarks
+from labelweave.core.data.near_copies import texts_recur, whole_texts
 from labelweave.core.data.samples import Samples
 from labelweave.core.data.table import Table
 from labelweave.core.errors import DataError, listed
@@ -23,6 +27,11 @@ from labelweave.core.pipeline.training import Trial
 from labelweave.core.progress import stage
 
 _EDGE = 1e-15
+_RECURRING = (
+    "A few texts make up most rows. Any figure of quality assumes that new rows will repeat them too; "
+    "if they will not, name the text column with --groups."
+)
+_SAMPLED_UNLABELLED_ROWS = 2000
 
 
 class Model(Fitted):
@@ -41,16 +50,24 @@ class Model(Fitted):
     estimate: Estimate | None = None
     notes: tuple[str, ...] = ()  # On columns that were left out, and rows that were held out together.
     shortfalls: tuple[str, ...] = ()  # On solvers that did not converge.
+    label_list: LabelList | None = None
 
     def remarks(self) -> list[str]:
         return [*self.notes, *self.shortfalls]
 
     def decide(self, table: Table) -> tuple[Floats, Floats]:
         """Scores strictly inside (0, 1) and margins, for a table that conforms to the schema."""
-        blocks = list(row_blocks(len(table), 64 * (table.shape[1] ** 0.5 + len(self.label_names)), 2**26))
+        vector_width = sum(width for _, coder in self.encoding.vector_coders for _, _, width in coder.views())
+        row_bytes = 64 * (table.shape[1] ** 0.5 + len(self.label_names)) + 4 * vector_width
+        blocks = list(row_blocks(len(table), row_bytes, 2**26))
         parts = [table] if len(blocks) == 1 else (table[block] for block in blocks)
         scores, margins = zip(*(self.predictor.decide(self.encoding.transform(part)) for part in parts))
-        return np.minimum(np.maximum(join_rows(scores), _EDGE), 1 - _EDGE), join_rows(margins)
+        joined = join_rows(scores)
+        if not -1e-6 <= joined.min(initial=0.5) <= joined.max(initial=0.5) <= 1 + 1e-6:
+            raise ValueError(
+                f"a Predictor's scores must be from 0 to 1, not {joined.min():g} to {joined.max():g}"
+            )
+        return np.minimum(np.maximum(joined, _EDGE), 1 - _EDGE), join_rows(margins)
 
 
 def fit_model(
@@ -67,24 +84,30 @@ def fit_model(
     origin = np.arange(len(data.table)) if weights is None else np.flatnonzero(weights)
     if len(origin) < len(data.table):  # A row of weight 0 is as if it were not there.
         data = data.take(origin)
-    table, labels, weights = data.table, data.labels, data.table.weights
-    if not len(labels.labelled_rows):
-        raise DataError(
-            f"{data.name}: none of its {len(labels):,} rows has a known label, so nothing can be learned"
-        )
+    table, labels, row_count = data.table, data.labels, len(data.table)
+    has_names = recipe.method.reads_vectors and bool(data.wordings) and _makes_vectors(recipe, table)
+    _require_examples(data, has_names)
     require_memory(
         32.0 * table.numbers.size + 80.0 * labels.known.size,
         f"fitting {len(table):,} rows with {table.shape[1]:,} columns and {labels.count:,} labels",
     )
+    needed = _needed_rows(recipe, labels, seed)
     with stage("encoding the columns"):
-        encoding, X, blocks = fit_encoding(recipe, table)
+        encoding, X, blocks = fit_encoding(recipe, table, data.wordings, needed)
+        named = encoding.named(data.wordings)
+    if X.shape[0] < len(table):
+        data, origin = data.take(needed), origin[needed]
+    table, labels, weights = data.table, data.labels, data.table.weights
     if unlabelled is not None and recipe.method.uses_unlabelled_rows:
-        X, labels = join_rows([X, encoding.transform(unlabelled)]), labels.padded(len(unlabelled))
-        origin = np.append(origin, origin[-1] + 1 + np.arange(len(unlabelled)))
+        X, labels = stacked(X, encoding.transform(unlabelled)), labels.padded(len(unlabelled))
+        origin, row_count = (
+            np.append(origin, origin[-1] + 1 + np.arange(len(unlabelled))),
+            row_count + len(unlabelled),
+        )
         weights = None if weights is None else np.append(weights, np.ones(len(unlabelled)))
 
-    notes = left_out_remarks(table)
-    samples = Samples(X, blocks, origin, lambda: _groups(recipe, data, len(labels), notes), weights)
+    notes = left_out_remarks(table) + [_RECURRING] * texts_recur(whole_texts(table))
+    samples = Samples(X, blocks, origin, lambda: _groups(recipe, data, len(labels), notes), weights, named)
     trial = Trial(recipe.method, samples, labels, seed)
     with stage("fitting"), solver_stops() as stops:
         predictor = trial.decided(recipe.thresholder)
@@ -97,14 +120,52 @@ def fit_model(
         labels.names,
         data.label_columns,
         data.blank_is_none,
-        tuple(name for name, varied in zip(labels.names, labels.varied) if not varied),
-        len(labels),
+        tuple(name for name, modelled in zip(labels.names, trial.modelled) if not modelled),
+        row_count,
         len(labels.labelled_rows),
         ids,
         estimate=quality,
         notes=tuple(notes),
         shortfalls=tuple(shortfalls(stops)),
+        label_list=data.label_list,
     )
+
+
+def _makes_vectors(recipe: Recipe, table: Table) -> bool:
+    return bool(table.with_role("text")) and any(
+        encoder.makes_vectors for encoder in recipe.encode.for_role("text")
+    )
+
+
+def _require_examples(data: Dataset, has_names: bool) -> None:
+    """Only a model that reads the labels' names can do without a yes and a no for each."""
+    labels, advice = (
+        data.labels,
+        "The recipe auto-text can, on a text column, from the tags' names in a --label-list",
+    )
+    if has_names:
+        return
+    if not len(labels.labelled_rows):
+        raise DataError(
+            f"{data.name}: none of its {len(labels):,} rows has a known label for this recipe to learn. {advice}"
+        )
+    only_examples = labels.unchecked & labels.positive.any(axis=0)
+    if data.label_list and (
+        new := [tag for tag, flag in zip(labels.names, only_examples & data.label_list.new) if flag]
+    ):
+        raise DataError(
+            f"{data.name}: no row is known to lack the new tag {listed(new)}, so this recipe cannot learn it. {advice}"
+        )
+
+
+def _needed_rows(recipe: Recipe, labels: Labels, seed: int) -> Index:
+    """The rows worth the cost of their vectors. A method that reads vectors takes only a sample of unlabelled ones."""
+    method, unlabelled = recipe.method, np.flatnonzero(~labels.is_labelled)
+    if method.reads_vectors:
+        unlabelled = np.random.default_rng(seed).permutation(unlabelled)[:_SAMPLED_UNLABELLED_ROWS]
+    elif not method.uses_unlabelled_rows:
+        return labels.labelled_rows
+    return np.union1d(labels.labelled_rows, unlabelled)
 
 
 def _groups(recipe: Recipe, data: Dataset, rows: int, notes: list[str]) -> Index | None:

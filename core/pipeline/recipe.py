@@ -3,10 +3,11 @@
 import os
 from importlib.resources.abc import Traversable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from labelweave.core.errors import LabelweaveError, SettingConflict, SettingError, in_file, nearest_name
 from labelweave.core.parts.interfaces import Encoder, Method, Metric, Preprocessor, Splitter
+from labelweave.core.parts.overrides import override, walk_settings
 from labelweave.core.parts.registry import catalogue
 from labelweave.core.parts.settings import Param, Settings, build, default
 from labelweave.core.parts.yaml_text import read_yaml
@@ -78,8 +79,31 @@ def locate(kind: str, name: str | os.PathLike[str], folder: Path = Path()) -> Tr
     return file
 
 
+class _Variant(Settings):
+    """The top level of a recipe file that changes a bundled recipe."""
+
+    based_on: Annotated[str, Param("a registered recipe's name")]
+    set: Annotated[dict[str, Any], Param("changes, as --set makes them")] = default({})
+    add: Annotated[dict[str, tuple[Any, ...]], Param("further items for the list at each path")] = default({})
+
+
 def read_recipe(name: str | os.PathLike[str], folder: Path = Path()) -> Recipe:
-    file = locate("recipe", name, folder)
+    return _read(locate("recipe", name, folder), ())
+
+
+def _read(file: Traversable, bases: tuple[str, ...]) -> Recipe:
+    document = read_yaml(file)
     with in_file(str(file)):
-        recipe: Recipe = build(Recipe, read_yaml(file))
-    return recipe
+        if not (isinstance(document, dict) and "based_on" in document):
+            recipe: Recipe = build(Recipe, document)
+            return recipe
+        variant: _Variant = build(_Variant, document)
+        if variant.based_on in bases:
+            raise SettingError(f"{variant.based_on!r} is based on itself", "based_on")
+        base = _read(catalogue().find("recipe", variant.based_on).load(), (*bases, variant.based_on))
+        lists = {".".join(path): value for path, value in walk_settings(base) if isinstance(value, tuple)}
+        for path in variant.add.keys() - lists.keys():
+            raise SettingError(f"there is no list at {path!r}. {nearest_name(path, lists)}", "add")
+        return override(
+            override(base, {path: lists[path] + more for path, more in variant.add.items()}), variant.set
+        )

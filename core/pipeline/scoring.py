@@ -8,7 +8,7 @@ import numpy as np
 
 from labelweave.core.data.dataset import Dataset
 from labelweave.core.data.inputs import as_labels, is_frame
-from labelweave.core.data.labels import Labels
+from labelweave.core.data.labels import Labels, are_positions
 from labelweave.core.data.table import name_key
 from labelweave.core.errors import DataError, listed
 from labelweave.core.numerics.arrays import Bools, Floats
@@ -44,11 +44,6 @@ def _matched_by_name(truth: Labels, names: Sequence[str]) -> Labels:
     return Labels(positive, known, (*names, *(truth.names[j] for j in places.values())))
 
 
-def _are_positions(names: Sequence[str]) -> bool:
-    """Whether these are the names that columns get when nobody names them."""
-    return any(list(names) == [f"{stem}{j}" for j in range(len(names))] for stem in ("", "label_", "column_"))
-
-
 def aligned(
     truth: Labels, names: Sequence[str] | None, scores: Floats, on: Bools
 ) -> tuple[Labels, Floats, Bools]:
@@ -58,7 +53,7 @@ def aligned(
     """
     if names is not None and scores.ndim == on.ndim == 2:
         shared = set(map(name_key, names)) & set(map(name_key, truth.names))
-        unnamed = _are_positions(names) or (_are_positions(truth.names) and not truth.from_tags)
+        unnamed = are_positions(names) or (are_positions(truth.names) and not truth.from_tags)
         if not unnamed or len(shared) == truth.count or (shared and truth.from_tags):
             truth = _matched_by_name(truth, names)
             never_predicted = (0, 0), (0, truth.count - len(names))
@@ -70,6 +65,19 @@ def aligned(
     if not truth.known.any():
         raise DataError("every label to score against is unknown")
     return truth, scores, on
+
+
+def _decisions(predicted: Any) -> Bools:
+    """From 0 and 1, or from margins."""
+    try:
+        values = np.asarray(predicted, float)
+    except (TypeError, ValueError):
+        raise DataError("the predictions must be rows by labels of 0 and 1, as predict gives them") from None
+    if (values >= 0).all() and ((values > 0) & (values < 1)).any():
+        raise DataError(
+            "the predictions must be 0 or 1, and these look like scores. The order is Y, scores, predicted"
+        )
+    return values > 0
 
 
 def measure(
@@ -90,7 +98,7 @@ def measure(
     scores = np.asarray(scores, float)
     if not np.isfinite(scores).all():
         raise DataError("the scores hold NaN or infinity")
-    on = scores > 0.5 if predicted is None else np.asarray(predicted) > 0
+    on = scores > 0.5 if predicted is None else _decisions(predicted)
     truth, scores, on = aligned(
         Y.labels if isinstance(Y, Dataset) else as_labels(Y)[0], label_names, scores, on
     )

@@ -18,6 +18,9 @@ from labelweave.core.parts.settings import Part, name_of
 from labelweave.core.pipeline.held_out import in_proportion, inner_folds, with_their_groups
 from labelweave.core.progress import counted, stage
 
+FEWEST_ROWS = 10
+"""With fewer labelled rows there is no estimate, and a method that has the labels' names decides by them."""
+
 
 class Restricted(Predictor):
     """A predictor of some labels. The others, which never varied in training, get constant scores."""
@@ -83,15 +86,19 @@ class Trial:
         require_weighing(method, samples.weights)
         self.method, self.samples, self.labels, self.seed = method, samples, labels, seed
         self._out_of_fold: dict[int, Floats] = {}
-        self._varied = np.flatnonzero(labels.varied)
-        self._rows = np.arange(len(labels)) if method.uses_unlabelled_rows else labels.labelled_rows
+        named = samples.named if method.reads_vectors else None
+        self.modelled = labels.varied | (False if named is None else named.places_of(labels.names) >= 0)
+        """For each label, whether the method scores it. The others get constant scores."""
+        self._columns = np.flatnonzero(self.modelled)
+        keeps_all = method.uses_unlabelled_rows or not len(labels.labelled_rows)
+        self._rows = np.arange(len(labels)) if keeps_all else labels.labelled_rows
 
     @cached_property
     def _given(self) -> tuple[Samples, Labels]:
         """The rows and labels that the method sees."""
         samples, labels = self.samples, self.labels
-        if len(self._varied) < labels.count:
-            labels = labels.select(self._varied)
+        if len(self._columns) < labels.count:
+            labels = labels.select(self._columns)
         if len(self._rows) < len(labels):
             samples, labels = samples.take(self._rows), labels.take(self._rows)
         return samples, labels
@@ -101,26 +108,28 @@ class Trial:
         return np.asarray(self.labels.positive.any(axis=0), float)
 
     def _for_all_labels(self, inner: Predictor) -> Predictor:
+        if not isinstance(inner, Predictor):
+            raise TypeError(f"a method must return a Predictor, not {type(inner).__name__}")
         return (
             inner
-            if len(self._varied) == self.labels.count
-            else Restricted(inner, self._varied, self._constants)
+            if len(self._columns) == self.labels.count
+            else Restricted(inner, self._columns, self._constants)
         )
 
     @cached_property
     def _fit_with_scores(self) -> Fit | None:
         rng = np.random.default_rng(self.seed)
-        if not len(self._varied) or not (found := self.method.fit_held_out(*self._given, rng)):
+        if not len(self._columns) or not (found := self.method.fit_held_out(*self._given, rng)):
             return None
         labelled = self._rows.searchsorted(self.labels.labelled_rows)
         scores = np.tile(self._constants, (len(labelled), 1))
-        scores[:, self._varied] = found[1][labelled]
+        scores[:, self._columns] = found[1][labelled]
         return Fit(self._for_all_labels(found[0]), scores)
 
     @cached_property
     def fit(self) -> Fit:
-        if not len(self._varied):
-            return Fit(Restricted(None, self._varied, self._constants))
+        if not len(self._columns):
+            return Fit(Restricted(None, self._columns, self._constants))
         rng = np.random.default_rng(self.seed)
         return self._fit_with_scores or Fit(self._for_all_labels(self.method.fit_method(*self._given, rng)))
 
@@ -160,10 +169,17 @@ class Trial:
 
     def weighed(self, rows: Index, scores: Floats) -> tuple[Floats, Labels]:
         """The scores of `rows` and their labels, repeated in proportion to the rows' weights if they have any."""
-        if self.samples.weights is None:
-            return scores, self.labels.take(rows)
-        repeated = in_proportion(self.samples.weights[rows])
-        return scores[repeated], self.labels.take(rows[repeated])
+        repeated = (
+            np.arange(len(rows))
+            if self.samples.weights is None
+            else in_proportion(self.samples.weights[rows])
+        )
+        return scores[repeated], self.judged.take(rows[repeated])
+
+    @cached_property
+    def judged(self) -> Labels:
+        """The labels that decisions can be judged on. A new tag has no negative, and could only ever be right."""
+        return self.labels.without_cells_of(self.labels.unchecked & self.modelled)
 
     def rule(self, thresholder: "Thresholder") -> Rule:
         require_weighing(thresholder, self.samples.weights)
@@ -173,7 +189,9 @@ class Trial:
     def decided(self, thresholder: "Thresholder | None") -> Predictor:
         """The predictor, with the thresholder's rule in place of its own."""
         predictor = self.predictor()
-        return predictor if thresholder is None else Thresholded(predictor, self.rule(thresholder))
+        if thresholder is None or (self.samples.named and len(self.labels.labelled_rows) < FEWEST_ROWS):
+            return predictor
+        return Thresholded(predictor, self.rule(thresholder))
 
 
 class Thresholder(Part, kind="thresholder"):

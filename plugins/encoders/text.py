@@ -19,9 +19,17 @@ from labelweave.core import (
     pair_keys,
     tokenise,
 )
-from labelweave.core.numerics.arrays import join_columns, scale_columns, unit_rows
+from labelweave.core.numerics.arrays import (
+    join_columns,
+    ratio,
+    scale_columns,
+    scale_rows,
+    squared_norms,
+    unit_rows,
+)
 
 _LONGEST_WORD = 30
+_FULLY_TRACED_SHARE = 0.25
 
 
 def _pieces(word: str, sizes: tuple[int, ...]) -> list[str]:
@@ -30,20 +38,24 @@ def _pieces(word: str, sizes: tuple[int, ...]) -> list[str]:
 
 
 class Vocabulary(ColumnCoder):
-    """Columns: the words, the pairs (each a key into words by words), and then the pieces."""
+    """Columns: the words, the pairs (each a key into words by words), and then the pieces.
+
+    `balanced` is false in models of format 1, which gave half of a row's length to its pieces, however few.
+    """
 
     words: tuple[str, ...]
     pairs: Index
     pieces: tuple[str, ...]
     piece_sizes: tuple[int, ...]
     idf: Floats
+    balanced: bool = False
 
     @cached_property
     def _places(self) -> tuple[dict[str, int], dict[str, int]]:
         return dict(zip(self.words, range(len(self.words)))), dict(zip(self.pieces, range(len(self.pieces))))
 
-    def count(self, texts: Any) -> list[Matrix]:
-        """Counts of words and pairs, and counts of pieces."""
+    def count(self, texts: Any) -> tuple[list[Matrix], Floats]:
+        """Counts of words and pairs, and of pieces; and the share of each row's words that left a trace in them."""
         (word_places, piece_places), n = self._places, len(texts)
         distinct, sequence, rows = tokenise(texts)
         words = np.fromiter(map(word_places.get, distinct, repeat(-1)), np.intp, len(distinct))[sequence]
@@ -57,20 +69,25 @@ class Vocabulary(ColumnCoder):
         cut = [_pieces(word, self.piece_sizes) for word in distinct]
         columns = np.fromiter(map(piece_places.get, chain.from_iterable(cut), repeat(-1)), np.intp)
         owners = np.repeat(np.arange(len(cut)), np.fromiter(map(len, cut), np.intp, len(cut)))
-        pieces = occurrences(rows, sequence, (n, len(cut))) @ occurrences(
-            owners, columns, (len(cut), len(self.pieces))
-        )
+        pieces_of_words = occurrences(owners, columns, (len(cut), len(self.pieces)))
+        pieces = occurrences(rows, sequence, (n, len(cut))) @ pieces_of_words
         pieces.sort_indices()
-        return [terms, pieces]
+        traced = (words >= 0) | (np.diff(pieces_of_words.indptr) > 0)[sequence]
+        return [terms, pieces], ratio(np.bincount(rows, traced, n), np.bincount(rows, minlength=n))
 
     def encode(self, values: Any) -> Matrix:
-        blocks = self.count(values)
+        blocks, traced_share = self.count(values)
         for block in blocks:
             block.data = 1 + np.log(block.data)
-        weights = np.split(self.idf, [blocks[0].shape[1]])
-        joined = join_columns([unit_rows(scale_columns(block, idf)) for block, idf in zip(blocks, weights)])
-        joined.data /= np.sqrt(2 if self.pieces else 1)
-        return joined
+        terms, pieces = map(scale_columns, blocks, np.split(self.idf, [blocks[0].shape[1]]))
+        if not self.balanced:
+            return join_columns([unit_rows(terms), unit_rows(pieces)]) / np.sqrt(2 if self.pieces else 1)
+        # Pieces get no more of the row than they have of its weight. In Chinese, only stray digits have any.
+        terms_length, pieces_length = np.sqrt(squared_norms(terms)), np.sqrt(squared_norms(pieces))
+        pieces = scale_rows(pieces, ratio(1.0, np.maximum(terms_length, pieces_length)))
+        # Likewise, a few familiar words among many strange ones do not stand for a whole text.
+        lengths = np.sqrt(np.minimum(traced_share / _FULLY_TRACED_SHARE, 1.0))
+        return scale_rows(unit_rows(join_columns([unit_rows(terms), pieces])), lengths)
 
 
 class Tfidf(Encoder):
@@ -116,6 +133,6 @@ class Tfidf(Encoder):
             np.empty(0),
         )
         frequencies = np.concatenate(
-            [np.bincount(b.indices, minlength=b.shape[1]) for b in draft.count(values)]
+            [np.bincount(b.indices, minlength=b.shape[1]) for b in draft.count(values)[0]]
         )
-        return replace(draft, idf=1 + np.log((1 + n) / (1 + frequencies)))
+        return replace(draft, idf=1 + np.log((1 + n) / (1 + frequencies)), balanced=True)

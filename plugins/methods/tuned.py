@@ -71,6 +71,10 @@ class Tuned(Method):
     def uses_unlabelled_rows(self) -> bool:
         return any(method.uses_unlabelled_rows for _, method in grid_points(self.method, self.grid))
 
+    @property
+    def reads_vectors(self) -> bool:
+        return all(method.reads_vectors for _, method in grid_points(self.method, self.grid))
+
     def fit_method(self, train: Samples, labels: Labels, rng: Generator) -> Predictor:
         points, seed = grid_points(self.method, self.grid), draw_seed(rng)
         thresholders: tuple[Thresholder | None, ...] = self.thresholders or (None,)

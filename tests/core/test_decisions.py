@@ -197,3 +197,11 @@ def test_blocks_carry_each_columns_kind():
         ("text", "words"),
     ]
     assert sum(block.width for block in blocks) == blocks[-1].stop == matrix.shape[1]
+
+
+def test_slips_in_a_call_are_caught():
+    frame = pd.DataFrame(Y, columns=NAMES)
+    model = lw.load_recipe("br").fit(X, frame, label_names=NAMES[::-1])
+    assert model.score(X, frame) == lw.load_recipe("br").fit(X, Y).score(X, Y)
+    assert "look like scores" in refusal(lw.measure, Y, model.predict(X), model.predict_proba(X))
+    assert "0 and 1" in refusal(lw.measure, Y, model.predict_proba(X), model.predict_tags(X))

@@ -151,6 +151,9 @@ PARTLY = FRAME.assign(tags=FRAME.tags.where(FRAME.index < 100))
         (PARTLY, "tagged_by", np.where(FRAME.index < 100, np.where(Y[:200, 0], "ann", "bo"), "")),
         (PARTLY, "minutes", np.where(FRAME.index < 100, X[:200, 0], np.nan)),
         (PARTLY, "reviewed", np.where((FRAME.index < 100) & (Y[:200, 0] > 0), "2024-05-01", "")),
+        (PARTLY, "queue", np.where(FRAME.index < 100, np.where(Y[:200, 0], "a", "b"), "unassigned")),
+        (PARTLY, "count", np.where(FRAME.index < 100, Y[:200].sum(axis=1) + 1, 0)),
+        (PARTLY, "team", np.where(FRAME.index < 110, np.where(Y[:200, 0], "a", "b"), "")),
         (FRAME, "reason", np.where(Y[:200].any(axis=1), "checked", "")),
         (FRAME, "main", [tags.split(";")[0].title() for tags in FRAME.tags]),
         (FRAME, "second opinion", np.roll(FRAME.tags.str.replace(";", ", "), 1)),
@@ -191,6 +194,8 @@ def test_predicts_own_output_teaches_nothing(cli):
     [
         ("often blank", np.where(np.arange(200) % 3, "", "a")),
         ("score_credit", X[:200, 0] % 1),
+        ("topic", np.where(Y[:200, 0], "billing", "login")),
+        ("sorted", np.where(np.arange(200) < 60, "film", "series")),
         ("kind", np.where(Y[:200, 0], "invoice", "other")),
         ("login", Y[200:400, 1]),
         ("note", ["about my login" if on else "billing is wrong" for on in Y[:200, 1]]),

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import RECIPES, generated, labels_of, random_texts, refusal, tags_of, with_gaps
+from helpers import RECIPES, generated, labels_of, random_texts, refusal, tags_of, with_gaps, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
@@ -228,6 +228,7 @@ def test_a_table_whose_few_distinct_rows_truly_repeat_loses_nothing(role, distin
     data = lw.load_data(pd.DataFrame({"what": values[rows], "tags": tags_of(Y[rows])}), roles={"what": role})
     model = lw.load_recipe("auto").fit(data)
     assert model.score(data) == 1
+    assert ("A few texts" in " ".join(lw.evaluate("br", data, folds=5).remarks)) == (role == "text")
     assert lw.explain(model)["estimate"]["micro_f1"]["value"] > 0.95
 
 
@@ -239,3 +240,33 @@ def test_a_trial_gives_the_same_in_any_order_of_asking():
     assert np.array_equal(scores, second.held_out_scores(3))
     assert np.array_equal(predictor.score(X), second.predictor().score(X))
     assert first.predictor() is predictor
+
+
+def test_threads_and_quotes_are_near_copies_but_an_authors_texts_are_not():
+    subjects, bodies, tags = random_texts(60, 1, 3), random_texts(120, 2, 20), ["a", "b"] * 60
+    authors = [name for name in random_texts(40, 3, 2) for _ in range(3)]
+    quotes = [f"{new} > {old}" for new, old in zip(random_texts(60, 4, 40), bodies)]
+    for columns, expected in (
+        (
+            {"subject": subjects + [f"RE: {subject}" for subject in subjects], "body": bodies},
+            [*range(60)] * 2,
+        ),
+        ({"body": bodies[:60] + quotes}, [*range(60)] * 2),
+        ({"body": bodies[:60] * 2}, [*range(60)] * 2),
+        ({"author": authors, "body": bodies}, None),
+    ):
+        found = lw.load_data(
+            pd.DataFrame(columns | {"tags": tags}), roles=dict.fromkeys(columns, "text")
+        ).near_copies
+        assert (found if found is None else found.tolist()) == expected
+
+
+def test_a_split_that_divides_groups_is_refused_or_noted():
+    X, Y, groups = customers(0, 30, 4)
+    folds_file = str(write("folds", "0\n" * 60 + "1\n" * 60))
+    assert "divide a group" in refusal(lw.evaluate, "br", (X, Y), groups=groups, folds_file=folds_file)
+    frame = pd.DataFrame(X).add_prefix("x").assign(customer_id=groups, tags=tags_of(Y))
+    assert (
+        "new groups"
+        in lw.evaluate("br", lw.load_data(frame[:60], test=frame[60:], groups="customer_id")).remarks[0]
+    )

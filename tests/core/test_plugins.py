@@ -16,7 +16,7 @@ import pytest
 from helpers import CLI, ROOT, TICKETS, environment, generated, python, refusal, write
 
 import labelweave as lw
-from labelweave.core import Learner, Metric, Orderer, build
+from labelweave.core import Learner, Method, Metric, Orderer, Predictor, build
 from labelweave.core.contracts import ContractError, check_part
 
 HOOK = "from labelweave.core import hookimpl\n@hookimpl\ndef labelweave_register(registry):\n"
@@ -139,6 +139,25 @@ class DenseOnly(Learner):
         return build(Learner, "ridge").fit_batch(problems, rng)
 
 
+class ClaimsWeights(Learner):
+    honours_weights = True
+
+    def fit_batch(self, problems, rng):
+        return build(Learner, "ridge").fit_batch(replace(problems, weights=None), rng)
+
+
+class Margins(Predictor):
+    labels: int
+
+    def score(self, X):
+        return np.full((X.shape[0], self.labels), 3.0)
+
+
+class Unsquashed(Method):
+    def fit_method(self, train, labels, rng):
+        return Margins(labels.count)
+
+
 @pytest.mark.parametrize(
     ("part", "advice"),
     [
@@ -147,6 +166,8 @@ class DenseOnly(Learner):
         (CountsUnknown, "truth.known"),
         (IgnoresMask, "`known`"),
         (DenseOnly, "CSR"),
+        (ClaimsWeights, "honours_weights"),
+        (Unsquashed, "from 0 to 1"),
     ],
 )
 def test_a_failed_contract_says_how_to_comply(part, advice, fresh_registry, cli):

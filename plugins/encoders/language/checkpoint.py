@@ -34,7 +34,7 @@ def _read_folder(name: str, folder: Path, stamps: object) -> SentenceModel:
         raise LabelweaveError(f"{folder / WEIGHTS}: this file is missing. {NEEDS_SAFETENSORS}")
     network = architecture.network(WeightsFile(folder / WEIGHTS))
     tokenizer_json = _read_bytes(folder / "tokenizer.json")
-    tokenizer, opening, closing = _checked_tokenizer(
+    opening, closing = _checked_tokenizer(
         tokenizer_json, len(network.word_vectors), folder / "tokenizer.json"
     )
 
@@ -46,7 +46,7 @@ def _read_folder(name: str, folder: Path, stamps: object) -> SentenceModel:
         raise LabelweaveError(
             f"{settings_path}: a max_seq_length of {quoted(window)} leaves no room for text"
         )
-    model = SentenceModel(
+    return SentenceModel(
         name,
         network,
         np.frombuffer(tokenizer_json, np.uint8),
@@ -56,8 +56,6 @@ def _read_folder(name: str, folder: Path, stamps: object) -> SentenceModel:
         bool(settings.get("do_lower_case")),
         pooling,
     )
-    vars(model)["tokenizer"] = tokenizer  # Fills the cached property, since a large one is slow to parse.
-    return model
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -104,10 +102,8 @@ def _pooling_mode(path: Path) -> str:
     return _POOLINGS[mode]
 
 
-def _checked_tokenizer(
-    content: bytes, words: int, path: Path
-) -> tuple[Any, tuple[int, ...], tuple[int, ...]]:
-    """The tokenizer, and the ids that it puts before and after a text."""
+def _checked_tokenizer(content: bytes, words: int, path: Path) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Check the tokenizer, and give the ids that it puts before and after a text."""
     try:
         tokenizer = parse_tokenizer(content)
         marked, bare = tokenizer.encode("a").ids, tokenizer.encode("a", add_special_tokens=False).ids
@@ -122,4 +118,4 @@ def _checked_tokenizer(
     largest = max(*tokenizer.get_vocab().values(), *marked)
     if largest >= words:
         raise LabelweaveError(f"{path}: it has ids up to {largest:,}, but the model has only {words:,} words")
-    return tokenizer, opening, closing
+    return opening, closing

@@ -1,15 +1,16 @@
 """From texts to token vectors: tokens, windows and batches."""
 
+import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from labelweave.core import Fitted, Floats, Index, import_extra
+from labelweave.core import Fitted, Floats, Index, import_extra, walk_fitted
 from labelweave.plugins.encoders.language.network import Network
 
 Item = TypeVar("Item")
@@ -18,6 +19,7 @@ _BATCH_TOKENS = 1500
 _CHUNK_CHARACTERS = 1_000_000
 
 
+@lru_cache(maxsize=2)
 def parse_tokenizer(tokenizer_json: bytes) -> Any:
     tokenizer = import_extra("tokenizers", "text").Tokenizer.from_str(tokenizer_json.decode())
     if hasattr(tokenizer, "compile"):  # From tokenizers 1.0, which not every environment can take yet.
@@ -76,6 +78,18 @@ class SentenceModel(Fitted):
     def tokenizer(self) -> Any:
         return parse_tokenizer(self.tokenizer_json.tobytes())
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of everything that decides a text's vectors."""
+        digest = hashlib.sha256()
+        for part in walk_fitted(self):
+            for name, value in part.fields().items():
+                if isinstance(value, np.ndarray):
+                    digest.update(np.ascontiguousarray(value).data)
+                elif name not in ("name", "layers") and not isinstance(value, Fitted):
+                    digest.update(repr(value).encode())
+        return digest.hexdigest()
+
     def token_batches(self, texts: Iterable[str], below_last: Sequence[int] = (0, 2)) -> Iterator[TokenBatch]:
         """Every window of every text, once each. They come in no set order, and a text may span batches."""
         numbered = ((len(text) + 20, (row, text)) for row, text in enumerate(texts))
@@ -92,14 +106,6 @@ class SentenceModel(Fitted):
         if self.pooling == "cls":
             return last_layer[batch.starts] * batch.lengths[:, None].astype(np.float32)
         return np.array([window.sum(axis=0) for window in np.split(last_layer, batch.starts[1:])])
-
-    def sentence_vectors(self, texts: Sequence[str]) -> Floats:
-        """One vector of unit length for each text."""
-        sums = np.zeros((len(texts), self.network.width), np.float32)
-        for batch in self.token_batches(texts, below_last=(0,)):
-            np.add.at(sums, batch.rows, self.pooled_sums(batch, batch.vectors[0]))
-        sums /= np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-12)
-        return sums
 
     def _windows(self, chunk: list[tuple[int, str]]) -> Iterator[tuple[int, list[int]]]:
         # The tokenizer refuses lone surrogates.

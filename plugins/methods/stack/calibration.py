@@ -1,11 +1,11 @@
-"""From blended scores to probabilities, with help from the row's other scores."""
+"""From blended scores to probabilities, with help from the row's other scores and the labels' names."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
 
-from labelweave.core import Fitted, Floats, Labels
+from labelweave.core import Fitted, Floats, Index, Labels
 from labelweave.core.numerics.arrays import logit, sigmoid
 from labelweave.core.numerics.budget import CACHE_BYTES, row_blocks
 from labelweave.core.numerics.linear_models import fit_linear
@@ -13,6 +13,7 @@ from labelweave.core.numerics.linear_models import fit_linear
 _MOST_CELLS = 1_500_000
 _MOST_COUPLED_LABELS = 1000
 _COUPLING_C = 0.1
+_COUPLING_C_WITH_NAMES = 1.0
 
 
 def _soft_logit(scores: Floats, priors: Floats) -> Floats:
@@ -25,25 +26,29 @@ def _soft_logit(scores: Floats, priors: Floats) -> Floats:
     return np.log(positive_part(scores) / positive_part(1 - scores))
 
 
-def _cell_features(scores: Floats, priors: Floats) -> Floats:
-    """(n, q, f): a cell's own score, its label's prior, the row's best other score and total, and products."""
-    own, prior = _soft_logit(scores, priors), logit(priors)
-    ordered = np.sort(np.hstack([np.zeros((len(scores), 1)), scores]), axis=1)
-    rival = np.where(scores >= ordered[:, -1:], ordered[:, -2:-1], ordered[:, -1:])
-    total = scores.sum(axis=1, keepdims=True) / priors.sum() - 1
-    features = (
-        own,
-        scores,
-        prior,
-        priors,
-        rival,
-        total,
-        rival * scores,
-        total * own,
-        own * prior / 4,
-        scores * priors,
-    )
-    return np.stack(np.broadcast_arrays(*features), axis=2)
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """What is known of each cell: its blended score and its prior (n, q), and any cues from names (n, q, c)."""
+
+    scores: Floats
+    priors: Floats
+    cues: Floats | None = None
+
+    def __getitem__(self, rows: Index | slice) -> "Cells":
+        priors = self.priors if self.priors.ndim == 1 else self.priors[rows]
+        return Cells(self.scores[rows], priors, None if self.cues is None else self.cues[rows])
+
+    def features(self, usual_total: float) -> Floats:
+        """(n, q, f): a cell's own score, its prior, the row's best other score and total, products, and the cues."""
+        scores, priors = self.scores, self.priors
+        own, prior = _soft_logit(scores, priors), logit(priors)
+        ordered = np.sort(np.hstack([np.zeros((len(scores), 1)), scores]), axis=1)
+        best, second = ordered[:, -1:], ordered[:, -2:-1]
+        rival = np.where(scores >= best, second, best)
+        total = scores.sum(axis=1, keepdims=True) / usual_total - 1
+        products = rival * scores, total * own, own * prior / 4, scores * priors
+        features = np.stack(np.broadcast_arrays(own, scores, prior, priors, rival, total, *products), axis=2)
+        return features if self.cues is None else np.concatenate([features, self.cues], axis=2)
 
 
 class Calibration(Fitted):
@@ -54,47 +59,43 @@ class Calibration(Fitted):
     coupling: Floats | None
     biases: Floats
 
-    def shared_logits(self, scores: Floats) -> Floats:
-        blocks = row_blocks(len(scores), 80 * scores.shape[1], CACHE_BYTES)
-        return np.vstack(
-            [
-                _cell_features(scores[block], self.priors) @ self.shared[:-1] + self.shared[-1]
-                for block in blocks
-            ]
-        )
+    def shared_logits(self, cells: Cells) -> Floats:
+        blocks = row_blocks(len(cells.scores), 80 * len(self.priors), CACHE_BYTES)
+        slopes, bias, usual_total = self.shared[:-1], self.shared[-1], float(self.priors.sum())
+        return np.vstack([cells[block].features(usual_total) @ slopes + bias for block in blocks])
 
-    def probabilities(self, scores: Floats) -> Floats:
-        logits = self.shared_logits(scores)
+    def probabilities(self, cells: Cells) -> Floats:
+        logits = self.shared_logits(cells)
         return sigmoid(
             logits if self.coupling is None else logits + sigmoid(logits) @ self.coupling + self.biases
         )
 
 
 def fit_calibration(
-    scores: Floats, labels: Labels, couple: bool, rng: Generator, row_weights: Floats | None
+    cells: Cells, priors: Floats, labels: Labels, couple: bool, rng: Generator, row_weights: Floats | None
 ) -> Calibration:
-    """Both stages are penalised towards leaving the scores as they are."""
-    rows = np.sort(rng.permutation(len(scores))[: _MOST_CELLS // labels.count + 1])
-    known = labels.known[rows]
-    cell_weights = labels.known * (1.0 if row_weights is None else row_weights[:, None])
-    cells, targets = _cell_features(scores[rows], labels.frequencies)[known], labels.positive[rows][known]
-    strength, own_logits = min(1.0, len(rows) / 1000), cells[:, :1]
-    weights, bias = fit_linear(
-        cells,
-        targets[:, None] * 1.0,
-        cell_weights[rows][known][:, None],
-        None,
-        strength,
-        True,
-        1e-3,
-        own_logits,
+    """`priors` (q,) are those of new rows. Both stages are penalised towards leaving the scores as they are."""
+    rows = np.sort(rng.permutation(len(labels))[: _MOST_CELLS // labels.count + 1])
+    known, cell_weights = (
+        labels.known[rows],
+        labels.known * (1.0 if row_weights is None else row_weights[:, None]),
     )
+    features = cells[rows].features(float(priors.sum()))[known]
+    targets, counts = labels.positive[rows][known][:, None] * 1.0, cell_weights[rows][known][:, None]
+    strength, own_logits = min(1.0, len(rows) / 1000), features[:, :1]
+    weights, bias = fit_linear(features, targets, counts, None, strength, True, 1e-3, own_logits)
     weights[0] += 1
-    calibration = Calibration(labels.frequencies, np.append(weights, bias), None, np.zeros(labels.count))
-    if not couple or labels.count > _MOST_COUPLED_LABELS:
+    calibration = Calibration(priors, np.append(weights, bias), None, np.zeros(labels.count))
+    if not couple or labels.count > _MOST_COUPLED_LABELS or not labels.varied.any():
         return calibration
-    logits = calibration.shared_logits(scores)
-    coupling, biases = fit_linear(
-        sigmoid(logits), labels.positive * 1.0, cell_weights, None, _COUPLING_C, True, 1e-2, logits
+
+    logits, varied = calibration.shared_logits(cells), np.flatnonzero(labels.varied)
+    c = _COUPLING_C if cells.cues is None else _COUPLING_C_WITH_NAMES
+    coupling, biases = np.zeros((labels.count, labels.count)), np.zeros(labels.count)
+    targets, counts, offsets = (
+        values.take(varied, axis=1) for values in (labels.positive * 1.0, cell_weights, logits)
+    )
+    coupling[:, varied], biases[varied] = fit_linear(
+        sigmoid(logits), targets, counts, None, c, True, 1e-2, offsets
     )
     return replace(calibration, coupling=coupling, biases=biases)

@@ -1,12 +1,13 @@
 """A calibrated blend of any methods, learned from their held-out scores."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from collections.abc import Iterator
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.random import Generator
 
 from labelweave.core import (
+    FEWEST_ROWS,
     Floats,
     Index,
     Influence,
@@ -18,57 +19,23 @@ from labelweave.core import (
     Predictor,
     Samples,
     SettingError,
-    Settings,
     Trial,
     counted,
     default,
     draw_seed,
-    name_of,
     stage,
 )
-from labelweave.core.numerics.arrays import first_duplicates, sigmoid
+from labelweave.core.numerics.arrays import first_duplicates, one_hot, ratio, sigmoid, take_rows
 from labelweave.core.numerics.blending import blend_weights
-from labelweave.plugins.methods.stack.calibration import Calibration, fit_calibration
-from labelweave.plugins.methods.stack.views import measurement_count
+from labelweave.plugins.methods.stack.calibration import Calibration, Cells, fit_calibration
+from labelweave.plugins.methods.stack.members import Member, Unsplit, kinds_of_data, without_split
+from labelweave.plugins.methods.stack.names import NameCues, fit_name_cues
+from labelweave.plugins.methods.stack.new_tags import fit_new_tags
 from labelweave.plugins.methods.stack.weights import evidence_weights, relative_weights
 
 _PILOT_SHORTFALL = 0.2
 _ROWS_FOR_A_PARAMETER = 50
 _QUALITY = ("positives", "auc", "precision", "recall")
-
-
-class Member(Settings):
-    """A method, and the data on which it takes part."""
-
-    method: Annotated[Method, Param("the member")]
-    name: Annotated[str | None, Param("its name in reports")] = None
-    data: Annotated[
-        tuple[Literal["table", "counts", "text"], ...],
-        Param("it needs one of these: measurements and categories, sparse counts, or a text column"),
-    ] = ("table", "counts", "text")
-    min_rows: Annotated[int, Param("the fewest labelled rows", ge=0)] = 0
-    max_rows: Annotated[int | None, Param("the most labelled rows", ge=1)] = None
-    max_all_rows: Annotated[int | None, Param("the most rows, labelled or not", ge=1)] = None
-    min_unlabelled: Annotated[float, Param("the least share of unlabelled rows", ge=0, le=1)] = 0.0
-    pilot: Annotated[
-        Method | None, Param("a quick stand-in, which must reach 80% of the best earlier member's skill")
-    ] = None
-
-    @classmethod
-    def spelt_out(cls, value: Any) -> Any:
-        return value if isinstance(value, Mapping) and "use" not in value else {"method": value}
-
-    @property
-    def title(self) -> str:
-        return self.name or name_of(self.method)
-
-    def suits(self, kinds: set[str], labelled: int, rows: int) -> bool:
-        enough = self.min_rows <= labelled <= (self.max_rows or labelled) and rows <= (
-            self.max_all_rows or rows
-        )
-        return (
-            enough and bool(kinds.intersection(self.data)) and rows - labelled >= self.min_unlabelled * rows
-        )
 
 
 class Stack(Predictor):
@@ -84,13 +51,15 @@ class Stack(Predictor):
     quality: Floats | None
     unlabelled_verdict: str
     repeated_share: float = 0.0
+    cues: NameCues | None = None
+    cue_places: Index | None = None
 
     def score(self, X: Matrix) -> Floats:
         priors = self.calibration.priors
         blend = np.tile(priors, (X.shape[0], 1))
         for member, weight in zip(self.members, self.weights):
             blend += weight * (member.score(X) - priors)
-        return self.calibration.probabilities(blend)
+        return self.calibration.probabilities(Cells(blend, priors, _cell_cues(self.cues, self.cue_places, X)))
 
     def summary(self, names: tuple[str, ...]) -> dict[str, Any]:
         members = {name: {"weight": weight, "skill_alone": skill} for name, weight, skill in self.report}
@@ -116,10 +85,31 @@ class Stack(Predictor):
         ]
 
 
+def _cell_cues(cues: NameCues | None, places: Index | None, X: Matrix) -> Floats | None:
+    """(n, q, 3): each cell's name score, its row's mean name score, and its neighbours' name score."""
+    if cues is None:
+        return None
+    own, around = cues.of(X)
+    return np.stack(
+        np.broadcast_arrays(own[:, places], own.mean(axis=1, keepdims=True), around[:, places]), axis=2
+    )
+
+
+def _smoothed_priors(truth: Labels, groups: Index) -> tuple[Floats, Floats]:
+    """Each label's prior, which is above 0 with no example; and each row's (n, q), which leaves out its own group.
+
+    A label's only example is then seen as a row of a label with none, which teaches how far to trust names.
+    """
+    members = one_hot(groups, int(groups.max()) + 1).T
+    on, seen = (members @ cells.astype(float) for cells in (truth.positive, truth.known))
+    without_own = (on.sum(axis=0) - on[groups] + 0.5) / (seen.sum(axis=0) - seen[groups] + 1)
+    return (on.sum(axis=0) + 0.5) / (seen.sum(axis=0) + 1), without_own
+
+
 def _skill(centred: Floats, truth: Labels) -> float:
     """The share of the priors' squared error that these scores remove: the Brier skill score."""
     targets = (truth.positive - truth.frequencies)[truth.known]
-    return float(1 - np.sum((centred[truth.known] - targets) ** 2) / np.sum(targets**2))
+    return 1 - float(ratio(np.sum((centred[truth.known] - targets) ** 2), np.sum(targets**2), 1.0))
 
 
 def _blend(held_out: list[Floats], truth: Labels, row_weights: Floats | None = None) -> tuple[Floats, Floats]:
@@ -166,13 +156,15 @@ class Stacking(Method):
     def uses_unlabelled_rows(self) -> bool:
         return any(member.method.uses_unlabelled_rows for member in self.members)
 
+    @property
+    def reads_vectors(self) -> bool:
+        return True
+
     def fit_method(self, train: Samples, labels: Labels, rng: Generator) -> Predictor:
         return self.fit_held_out(train, labels, rng)[0]
 
     def _suited(self, train: Samples, labelled: int) -> list[Member]:
-        kinds = {"text"} if train.text_columns else set()
-        if train.text_columns < train.X.shape[1]:
-            kinds.add("table" if measurement_count(train) else "counts")
+        kinds = kinds_of_data(train)
         if members := [member for member in self.members if member.suits(kinds, labelled, len(train))]:
             return members
         raise LabelweaveError(
@@ -180,48 +172,89 @@ class Stacking(Method):
         )
 
     def fit_held_out(self, train: Samples, labels: Labels, rng: Generator) -> tuple[Predictor, Floats]:
-        truth = labels.take(labels.labelled_rows)
-        if train.weights is not None:
-            train = train.with_weights(relative_weights(train, labels.labelled_rows))
-        row_weights = evidence_weights(train, labels.labelled_rows)
-        members, trials, held_out = list[Member](), list[Trial](), list[Floats]()
+        if train.named is None:
+            return self._fit_stack(train, labels, rng)
+        cues, places = fit_name_cues(train, train.named, rng), train.named.places_of(labels.names)
+        is_new = labels.unchecked | (len(labels.labelled_rows) < FEWEST_ROWS)
+        new, checked = np.flatnonzero(is_new), np.flatnonzero(~is_new)
+        inner, scores = None, np.zeros(labels.known.shape)
+        if len(checked):
+            inner, scores[:, checked] = self._fit_stack(
+                train, labels.select(checked), rng, cues, places[checked]
+            )
+        return inner if inner and not len(new) else fit_new_tags(
+            train, labels, new, places[new], cues, inner
+        ), scores
+
+    def _tried(
+        self, train: Samples, labels: Labels, rng: Generator
+    ) -> Iterator[tuple[Member, Trial, Floats]]:
+        """Each member that takes part, with its trial and its held-out scores less the labels' frequencies."""
+        truth, unsplit, best = labels.take(labels.labelled_rows), without_split(train), None
+
+        def tried(method: Method) -> tuple[Trial, Floats]:
+            trial = Trial(method, train if method.reads_vectors else unsplit, labels, draw_seed(rng))
+            return trial, trial.held_out_scores(self.folds) - truth.frequencies
+
         for member in counted("member", self._suited(train, len(truth))):
             with stage(member.title):
-                if member.pilot is not None and held_out:
-                    pilot = Trial(member.pilot, train, labels, draw_seed(rng)).held_out_scores(self.folds)
-                    best = max(_skill(scores, truth) for scores in held_out)
-                    if _skill(pilot - truth.frequencies, truth) < best - _PILOT_SHORTFALL * abs(best):
+                if member.pilot is not None and best is not None:
+                    pilot_skill = _skill(tried(member.pilot)[1], truth)
+                    if pilot_skill < best - _PILOT_SHORTFALL * abs(best):
                         continue
-                members.append(member)
-                trials.append(Trial(member.method, train, labels, draw_seed(rng)))
-                held_out.append(trials[-1].held_out_scores(self.folds) - truth.frequencies)
+                trial, held_out = tried(member.method)
+            best = max(_skill(held_out, truth), -np.inf if best is None else best)
+            yield member, trial, held_out
 
+    def _fit_stack(
+        self,
+        train: Samples,
+        labels: Labels,
+        rng: Generator,
+        cues: NameCues | None = None,
+        places: Index | None = None,
+    ) -> tuple[Predictor, Floats]:
+        rows, truth = labels.labelled_rows, labels.take(labels.labelled_rows)
+        if train.weights is not None:
+            train = train.with_weights(relative_weights(train, rows))
+        members, trials, held_out = (list(each) for each in zip(*self._tried(train, labels, rng)))
+
+        row_weights = evidence_weights(train, rows)
         weights, blend = _blend(held_out, truth, row_weights)
-        verdict = (
-            _unlabelled_verdict(members, held_out, truth) if len(truth) < len(labels) else "there are none"
-        )
-        blend += truth.frequencies
-        calibration = fit_calibration(blend, truth, self.use_other_labels, rng, row_weights)
+        priors, cells = truth.frequencies, Cells(blend + truth.frequencies, truth.frequencies)
+        if cues is not None:
+            priors, own_priors = _smoothed_priors(truth, train.groups[rows])
+            scores = cells.scores + (1 - weights.sum()) * (own_priors - truth.frequencies)
+            cells = Cells(scores, own_priors, _cell_cues(cues, places, take_rows(train.X, rows)))
+        with stage("calibrating"):
+            calibration = fit_calibration(cells, priors, truth, self.use_other_labels, rng, row_weights)
+
         names = [member.title for member in members]
         names = [
             name if names.count(name) == 1 else f"{name} {number}" for number, name in enumerate(names, 1)
         ]
         stack = Stack(
-            tuple(trial.predictor() for trial, weight in zip(trials, weights) if weight > 0),
+            tuple(_predictor(trial, train) for trial, weight in zip(trials, weights) if weight > 0),
             weights[weights > 0],
             calibration,
             tuple(
-                (name, float(weight), _skill(scores, truth))
-                for name, weight, scores in zip(names, weights, held_out)
+                (name, float(weight), _skill(own, truth))
+                for name, weight, own in zip(names, weights, held_out)
             ),
             None,
-            verdict,
-            _repeated_share(train, labels.labelled_rows),
+            _unlabelled_verdict(members, held_out, truth) if len(truth) < len(labels) else "there are none",
+            _repeated_share(without_split(train), rows),
+            cues,
+            places,
         )
         # On few rows, each label's correction from all the others would flatter the rows that it was fitted on.
-        many = len(np.unique(train.groups[labels.labelled_rows])) >= _ROWS_FOR_A_PARAMETER * labels.count
+        many = len(np.unique(train.groups[rows])) >= _ROWS_FOR_A_PARAMETER * labels.count
         scores = np.zeros(labels.known.shape)
-        scores[labels.labelled_rows] = (
-            calibration.probabilities(blend) if many else sigmoid(calibration.shared_logits(blend))
-        )
+        scores[rows] = calibration.probabilities(cells) if many else sigmoid(calibration.shared_logits(cells))
         return stack, scores
+
+
+def _predictor(trial: Trial, train: Samples) -> Predictor:
+    return (
+        trial.predictor() if trial.samples is train else Unsplit(trial.predictor(), trial.samples.X.shape[1])
+    )

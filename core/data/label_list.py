@@ -1,0 +1,101 @@
+"""The labels that exist, with or without examples."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from labelweave.core.data.label_columns import check_label_size, read_labels
+from labelweave.core.data.labels import Labels
+from labelweave.core.data.table import Table, name_key, text_column
+from labelweave.core.errors import DataError, listed, nearest_name, quoted
+from labelweave.core.parts.fitted import Fitted
+
+_COLUMNS = ("tag", "description", "parent", "new")
+
+
+class LabelList(Fitted):
+    """For each tag: what it means, the tag above it, and whether older rows were never checked for it."""
+
+    tags: tuple[str, ...]
+    descriptions: tuple[str, ...]
+    parents: tuple[str, ...]
+    new: tuple[bool, ...]
+
+    @classmethod
+    def of(cls, table: Table) -> "LabelList":
+        """From a table with the column `tag`, and perhaps `description`, `parent` and `new`."""
+        if table.find("tag") is None:
+            raise DataError(
+                f"{table.source}: a label list needs a column named tag, and this has {listed(table.names)}"
+            )
+        for name in table.names:
+            hint = nearest_name(name, [column for column in _COLUMNS if table.find(column) is None])
+            if name_key(name) not in _COLUMNS and hint.startswith("Did you"):
+                raise DataError(f"{table.source}: a label list has no column {name!r}. {hint}")
+
+        def texts(column: str) -> tuple[str, ...]:
+            found = table.find(column)
+            return (
+                tuple(" ".join(text.split()) for text in text_column(table.column(found)))
+                if found
+                else ("",) * len(table)
+            )
+
+        tags, seen = texts("tag"), set[str]()
+        for row, tag in enumerate(tags):
+            if not tag or name_key(tag) in seen:
+                problem = f"{quoted(tag)} is listed twice" if tag else "the tag is blank"
+                raise DataError(f"{table.place(row)}: {problem}")
+            seen.add(name_key(tag))
+        if not tags:
+            raise DataError(f"{table.source}: the label list has no tags")
+        return cls(tags, texts("description"), texts("parent"), _new_marks(table))
+
+    def applied(self, labels: Labels | None, table: Table, checked: Labels | None = None) -> Labels:
+        """The labels of `table`'s rows, as exactly the listed tags.
+
+        A new tag is unknown wherever it is not on, unless `checked` has a row's own no for it.
+        """
+        check_label_size(len(table), len(self.tags), table.source)
+        positive, known = np.zeros((2, len(table), len(self.tags)), bool)
+        if labels is None:
+            return Labels(positive, known, self.tags, from_tags=True)
+        places = {name_key(tag): place for place, tag in enumerate(self.tags)}
+        if unlisted := [j for j, name in enumerate(labels.names) if name_key(name) not in places]:
+            names, first_row = (
+                [labels.names[j] for j in unlisted],
+                int(labels.positive[:, unlisted[0]].argmax()),
+            )
+            raise DataError(
+                f"{table.place(first_row)}: the label list lacks the tag {listed(names)}. "
+                f"{nearest_name(names[0], self.tags)} Correct it, or add it to the list"
+            )
+        own = [places[name_key(name)] for name in labels.names]
+        known[:] = labels.is_labelled[:, None] & labels.from_tags
+        positive[:, own], known[:, own] = labels.positive, labels.known
+        said_no = np.zeros_like(known)
+        if checked is not None and not checked.from_tags:
+            said_no[:, own] = checked.negative
+        known &= ~np.array(self.new) | positive | said_no
+        return Labels(positive, known, self.tags, from_tags=labels.from_tags)
+
+    @property
+    def new_tags(self) -> list[str]:
+        return [tag for tag, new in zip(self.tags, self.new) if new]
+
+    def for_test_rows(self) -> "LabelList":
+        """Test rows count as checked for every tag, or no wrong use of a new tag would ever be counted."""
+        return replace(self, new=(False,) * len(self.tags))
+
+
+def _new_marks(table: Table) -> tuple[bool, ...]:
+    column = table.find("new")
+    if column is None:
+        return (False,) * len(table)
+    marks = read_labels(table, [column], blank_is_none=True)
+    if not marks.from_tags:
+        return tuple(marks.positive[:, 0].tolist())
+    if odd := [j for j, name in enumerate(marks.names) if name_key(name) != "new"]:
+        place = table.place(int(marks.positive[:, odd[0]].argmax()), column)
+        raise DataError(f"{place}: {quoted(marks.names[odd[0]])} is neither a yes nor a no")
+    return tuple(bool(row.any()) for row in marks.positive)
