@@ -15,6 +15,7 @@ from labelweave.core.progress import counted, stage
 
 _FOLDS = 5
 _ENOUGH_ROWS = 2000  # More would narrow the interval by little.
+_ROWS_FOR_ONE_CUT = 80  # On fewer, even one cut flatters the rows that chose it.
 _LATEST_SHARE = 0.25
 _FIGURES = ("micro_f1", "precision", "recall")
 _Z = 1.96
@@ -108,7 +109,7 @@ def _from_own_scores(
         inner = decided.inner if isinstance(decided, Restricted) and decided.inner else decided
         cuts_at_half = type(inner).decide is Predictor.decide
         return (rows, scores, scores > 0.5) if cuts_at_half else None
-    if thresholder.learns_little:
+    if thresholder.learns_little and len(rows) >= _ROWS_FOR_ONE_CUT:
         return rows, scores, decided.rule.margins(scores) > 0
     on = np.zeros(scores.shape, bool)
     for fold in trial.folds(_FOLDS):

@@ -1,9 +1,8 @@
 """Which of the two default models suits some texts."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
-
-import numpy as np
 
 from labelweave.plugins.encoders.language.hub import ENGLISH, MULTILINGUAL
 
@@ -18,24 +17,35 @@ _ENGLISH_WORDS = frozenset(
     )
 )
 _SHARED_WORDS = frozenset(_WORD.findall("a an i in is of on to was we me so no do as all"))
+# The commonest short words of other languages that are written in Latin letters.
+_OTHER_WORDS = frozenset(
+    _WORD.findall(
+        "der die das und ich nicht ist ein eine mein meine bitte le les des du est je pas une et pour mon el los las "
+        "que por para con una mi es del di che non per il sono um uma com nao meu het een van niet ik mijn och att "
+        "jag ikke og ja ei nie jest sie bir ve yang dan tidak saya la de en"
+    )
+)
 _LONG_WORDS = 6
-_FOREIGN_SHARE = 0.1
 
 
-def _is_foreign(text: str) -> bool | None:
-    """None where the text is too short to tell."""
+def _language(text: str) -> str:
+    """English, other, unfamiliar (no common word of any language, as in a table of figures) or short."""
     words = _WORD.findall(text[:2000].lower())
     letters = "".join(words)
     if len(_NOT_LATIN.findall(letters)) > 0.2 * len(letters):
-        return True
-    if not _ENGLISH_WORDS.isdisjoint(words) or len(_SHARED_WORDS.intersection(words)) > 2:
-        return False
-    return True if len(words) >= _LONG_WORDS or not letters.isascii() else None
+        return "other"
+    english, other = (len(common.intersection(words)) for common in (_ENGLISH_WORDS, _OTHER_WORDS))
+    if other > english or (not english and not letters.isascii()):
+        return "other"
+    if english or len(_SHARED_WORDS.intersection(words)) > 2:
+        return "English"
+    return "unfamiliar" if len(words) >= _LONG_WORDS else "short"
 
 
 def default_model(texts: Sequence[str], label_texts: Sequence[str]) -> str:
-    """The multilingual model if over a tenth of the texts are not English, or most labels are in another script."""
-    verdicts = [verdict for verdict in map(_is_foreign, texts) if verdict is not None]
-    other_script = [bool(_NOT_LATIN.search(text.lower())) for text in label_texts]
-    foreign = np.sum(verdicts) > _FOREIGN_SHARE * max(len(verdicts), len(texts) / 2)
-    return MULTILINGUAL if foreign or np.sum(other_script) > len(other_script) / 2 else ENGLISH
+    """The multilingual model if a tenth of the texts are in another language, or most show no sign of English."""
+    counts = Counter(map(_language, texts))
+    mixed = counts["other"] > 0.1 * max(len(texts) - counts["short"], len(texts) / 2)
+    in_other_script = sum(bool(_NOT_LATIN.search(text.lower())) for text in label_texts)
+    foreign = mixed or counts["unfamiliar"] > counts["English"] or 2 * in_other_script > len(label_texts)
+    return MULTILINGUAL if foreign else ENGLISH

@@ -5,15 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from labelweave.core import Fitted, Floats, Index, Labels
+from labelweave.core import Fitted, Floats, Index, Labels, inner_folds
 from labelweave.core.numerics.arrays import logit, sigmoid
 from labelweave.core.numerics.budget import CACHE_BYTES, row_blocks
 from labelweave.core.numerics.linear_models import fit_linear
 
 _MOST_CELLS = 1_500_000
 _MOST_COUPLED_LABELS = 1000
+_NAME_FEATURE = 10
+_NAME_SLOPE = 0.7  # What a name score is worth before any label says otherwise.
+_ROWS_FOR_A_PARAMETER = 50
+_FEW_ROWS = 80
 _COUPLING_C = 0.1
-_COUPLING_C_WITH_NAMES = 1.0
+_COUPLING_C_WITH_NAMES = 2.0
 
 
 def _soft_logit(scores: Floats, priors: Floats) -> Floats:
@@ -48,7 +52,11 @@ class Cells:
         total = scores.sum(axis=1, keepdims=True) / usual_total - 1
         products = rival * scores, total * own, own * prior / 4, scores * priors
         features = np.stack(np.broadcast_arrays(own, scores, prior, priors, rival, total, *products), axis=2)
-        return features if self.cues is None else np.concatenate([features, self.cues], axis=2)
+        if self.cues is None:
+            return features
+        name_score = self.cues[:, :, 0]
+        more_products = np.stack([name_score * own, name_score * prior, own * np.abs(own)], axis=2) / 4
+        return np.concatenate([features, self.cues, more_products], axis=2)
 
 
 class Calibration(Fitted):
@@ -82,10 +90,15 @@ def fit_calibration(
     )
     features = cells[rows].features(float(priors.sum()))[known]
     targets, counts = labels.positive[rows][known][:, None] * 1.0, cell_weights[rows][known][:, None]
-    strength, own_logits = min(1.0, len(rows) / 1000), features[:, :1]
-    weights, bias = fit_linear(features, targets, counts, None, strength, True, 1e-3, own_logits)
-    weights[0] += 1
-    calibration = Calibration(priors, np.append(weights, bias), None, np.zeros(labels.count))
+    start = np.zeros(features.shape[1])
+    start[0] = 1.0
+    if cells.cues is not None:
+        start[_NAME_FEATURE] = _NAME_SLOPE
+    strength = min(1.0, len(rows) / 1000)
+    weights, bias = fit_linear(
+        features, targets, counts, None, strength, True, 1e-3, features @ start[:, None]
+    )
+    calibration = Calibration(priors, np.append(start + weights[:, 0], bias), None, np.zeros(labels.count))
     if not couple or labels.count > _MOST_COUPLED_LABELS or not labels.varied.any():
         return calibration
 
@@ -99,3 +112,23 @@ def fit_calibration(
         sigmoid(logits), targets, counts, None, c, True, 1e-2, offsets
     )
     return replace(calibration, coupling=coupling, biases=biases)
+
+
+def held_out_probabilities(
+    calibration: Calibration,
+    cells: Cells,
+    labels: Labels,
+    groups: Index,
+    rng: Generator,
+    row_weights: Floats | None,
+) -> Floats:
+    """Probabilities of the rows that `calibration` was fitted on, by as much of it as does not flatter them."""
+    group_count = len(np.unique(groups))
+    if group_count >= _ROWS_FOR_A_PARAMETER * labels.count:
+        return calibration.probabilities(cells)
+    logits = calibration.shared_logits(cells)
+    # Names give the shared stage enough freedom to flatter a few dozen rows, so it is then fitted again without each.
+    for fold in inner_folds(groups, 5, rng) if cells.cues is not None and group_count < _FEW_ROWS else ():
+        blind = fit_calibration(cells, calibration.priors, labels.hide(fold), False, rng, row_weights)
+        logits[fold] = blind.shared_logits(cells[fold])
+    return sigmoid(logits)

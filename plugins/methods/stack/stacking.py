@@ -25,16 +25,20 @@ from labelweave.core import (
     draw_seed,
     stage,
 )
-from labelweave.core.numerics.arrays import first_duplicates, one_hot, ratio, sigmoid, take_rows
+from labelweave.core.numerics.arrays import first_duplicates, one_hot, ratio, take_rows
 from labelweave.core.numerics.blending import blend_weights
-from labelweave.plugins.methods.stack.calibration import Calibration, Cells, fit_calibration
+from labelweave.plugins.methods.stack.calibration import (
+    Calibration,
+    Cells,
+    fit_calibration,
+    held_out_probabilities,
+)
 from labelweave.plugins.methods.stack.members import Member, Unsplit, kinds_of_data, without_split
 from labelweave.plugins.methods.stack.names import NameCues, fit_name_cues
 from labelweave.plugins.methods.stack.new_tags import fit_new_tags
 from labelweave.plugins.methods.stack.weights import evidence_weights, relative_weights
 
 _PILOT_SHORTFALL = 0.2
-_ROWS_FOR_A_PARAMETER = 50
 _QUALITY = ("positives", "auc", "precision", "recall")
 
 
@@ -247,10 +251,8 @@ class Stacking(Method):
             cues,
             places,
         )
-        # On few rows, each label's correction from all the others would flatter the rows that it was fitted on.
-        many = len(np.unique(train.groups[rows])) >= _ROWS_FOR_A_PARAMETER * labels.count
         scores = np.zeros(labels.known.shape)
-        scores[rows] = calibration.probabilities(cells) if many else sigmoid(calibration.shared_logits(cells))
+        scores[rows] = held_out_probabilities(calibration, cells, truth, train.groups[rows], rng, row_weights)
         return stack, scores
 
 
