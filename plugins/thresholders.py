@@ -1,5 +1,6 @@
 """Rules that turn scores into decisions. Those that learn do so from scores made without the row's labels."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from labelweave.core import (
     stratified_share,
 )
 from labelweave.core.numerics.arrays import ratio
+from labelweave.plugins.methods.stack.new_tags import NEW_TAG_CUT
 from labelweave.plugins.metrics.decisions import Overlap
 
 
@@ -144,6 +146,11 @@ class Tuned(Thresholder):
         return name_of(self.goal) != "macro_f1"
 
     def fit_rule(self, trial: Trial, rng: Generator) -> Rule:
+        # A new tag's scores are not calibrated like the others', and there is nothing to tune its cut on.
+        rule, is_new = self._best(trial, rng), trial.labels.unchecked & trial.modelled
+        return replace(rule, cuts=np.where(is_new, NEW_TAG_CUT, rule.cuts))
+
+    def _best(self, trial: Trial, rng: Generator) -> Cuts:
         scores, truth = trial.weighed(trial.labels.labelled_rows, trial.held_out_scores(self.folds))
         if not truth.varied.any():
             return _cuts(trial, 0.5)

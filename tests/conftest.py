@@ -1,11 +1,16 @@
 import os
+import tempfile
 
 # Tests run in parallel and on small inputs, where BLAS threads only get in each other's way.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# No test reaches the model hub, unless it asks for the real one. Its client reads these as it is imported.
+_hub_cache = tempfile.TemporaryDirectory()
+os.environ.update(HF_HUB_CACHE=_hub_cache.name, HF_HUB_OFFLINE="1")
 
 import pytest
 from helpers import SHARED
 from hypothesis import HealthCheck, settings
+from tiny_model import stand_in_for_the_defaults
 
 settings.register_profile(
     "seeded",
@@ -19,6 +24,7 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
+    stand_in_for_the_defaults(_hub_cache.name)
     config.addinivalue_line("filterwarnings", "ignore::labelweave.core.errors.LabelweaveWarning")
 
 

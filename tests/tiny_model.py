@@ -7,6 +7,9 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import save_file
 
+from labelweave.plugins.encoders.language.hub import REVISIONS
+from labelweave.plugins.encoders.language.memory import read_afresh
+
 WIDTH, EXPANDED, HEADS, DEPTH, POSITIONS = 16, 24, 4, 3, 160
 CHARACTERS = string.ascii_lowercase + string.digits
 VOCABULARY = [
@@ -132,3 +135,19 @@ def write_tiny_model(
         (folder / name).write_text(json.dumps(content))
     save_file(tiny_weights(architecture, seed, words), folder / "model.safetensors")
     return str(folder)
+
+
+def sentence_vectors(model, texts):
+    return np.array([reading.pooled for reading in read_afresh(model, texts)]).reshape(
+        -1, model.network.width
+    )
+
+
+WORDS = "refund invoice parcel password login billing shipping money late bug feature request please help my the is and"
+
+
+def stand_in_for_the_defaults(hub_cache):
+    """Lay out tiny models where the hub's client looks for downloads."""
+    for seed, (name, revision) in enumerate(REVISIONS.items()):
+        folder = Path(hub_cache, f"models--{name.replace('/', '--')}", "snapshots", revision)
+        write_tiny_model(folder, seed=seed, window=128, words=WORDS.split())

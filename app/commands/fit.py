@@ -55,6 +55,7 @@ def run(arguments: Namespace) -> None:
     roles = {
         f"{role}_columns": data.table.with_role(role) for role in dict.fromkeys(data.table.roles.values())
     }
+    summary["remarks"] += options.text_hint(arguments, data)
     shown = {key: summary[key] for key in (_VERBOSE if arguments.verbose else _BRIEF) if key in summary}
     if report := outline({key: names for key, names in roles.items() if names} | summary["counts"] | shown):
         print(report)

@@ -104,3 +104,15 @@ def check_output(out: str | None, *inputs: str) -> None:
         raise LabelweaveError(f"{out}: cannot be written: it must be a file in a folder that exists")
     if os.path.exists(out) and any(os.path.exists(path) and os.path.samefile(out, path) for path in inputs):
         raise LabelweaveError(f"{out}: this is also an input, and would be overwritten. Choose another name")
+
+
+def text_hint(arguments: Namespace, data: Dataset) -> list[str]:
+    """`auto` never downloads anything, so it only mentions the recipe that does."""
+    is_plain_auto = arguments.recipe.removesuffix(".yaml") == "auto" and "language_model" not in " ".join(
+        arguments.set
+    )
+    if not (is_plain_auto and data.table.with_role("text")):
+        return []
+    return [
+        "The recipe auto-text is more accurate on text. It needs the `text` extra, and downloads a model once."
+    ]

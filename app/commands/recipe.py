@@ -55,6 +55,7 @@ def run(arguments: Namespace) -> None:
     if arguments.json:
         print_json(result)
     else:
+        result["remarks"] += options.text_hint(arguments, data)
         _print_result(arguments.recipe, result, arguments.per_label)
     if not arguments.data:
         print(

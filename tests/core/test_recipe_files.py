@@ -125,3 +125,22 @@ def test_damaged_recipes_raise_only_our_errors(pieces):
         assert "r.yaml" in str(error)
     else:
         assert isinstance(found, Recipe)
+
+
+def test_a_recipe_can_be_based_on_another():
+    write("mine.yaml", "based_on: llsf\nset: {beta: 1}\nadd: {preprocess: [standard]}")
+    expected = lw.load_recipe("llsf", {"beta": 1, "preprocess": ["min_max", "unit_length", "standard"]})
+    assert lw.load_recipe("mine.yaml").recipe == expected.recipe
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("based_on: soc", "'socc'"),
+        ("based_on: br\nadd: {method: [x]}", "no list"),
+        ("based_on: br\nmethod: chain", "unknown key"),
+    ],
+)
+def test_a_bad_variant_is_named(text, words):
+    message = refusal(lw.load_recipe, write("mine.yaml", text))
+    assert ("mine.yaml" in message, words in message) == (True, True)

@@ -8,7 +8,10 @@ from sklearn.linear_model import LogisticRegression
 import labelweave as lw
 from labelweave.core.contracts import check_part
 
-SETTINGS = {"scikit_learn": {"estimator": LogisticRegression()}}
+SETTINGS = {
+    "scikit_learn": {"estimator": LogisticRegression()},
+    "language_model": {"views": ["mean", "matches", "peaks"]},
+}
 # The Dask executor's contract is checked beside its cluster.
 PARTS = [(kind, name) for kind, names in REGISTRY.items() for name in names if name != "dask"]
 
@@ -52,10 +55,13 @@ def test_every_recipe_scores_the_same_in_a_new_process():
         "    model = lw.load_model(name + '.npz'); np.save(name, [model.decision_function(data), model.predict_proba(data)])"
     )
     for recipe in RECIPES:
-        assert np.array_equal(np.load(f"{recipe}.npy"), expected[recipe]), recipe
+        rounding = 1e-4 if recipe == "auto-text" else 0  # The language model works in float32.
+        np.testing.assert_allclose(
+            np.load(f"{recipe}.npy"), expected[recipe], rtol=0, atol=rounding, err_msg=recipe
+        )
 
 
-@pytest.mark.parametrize("recipe", [name for name in RECIPES if "lgc" not in name and name != "auto"])
+@pytest.mark.parametrize("recipe", [name for name in RECIPES if "lgc" not in name and "auto" not in name])
 def test_supervised_recipes_skip_unlabelled_rows(recipe):
     X, Y = generated(90)
     padded = np.vstack([Y[:60], np.full((30, 4), np.nan)])

@@ -11,7 +11,7 @@ from labelweave.plugins.methods.stack.names import NameCues
 from labelweave.plugins.methods.stack.text_views import TextView, text_views
 
 # With no negatives there is nothing to calibrate on. These were fitted on five public sets of texts.
-_SLOPE, _OFFSET, _CUT = 0.4, -1.85, 0.25
+_SLOPE, _OFFSET, NEW_TAG_CUT = 0.4, -1.85, 0.25
 _EXAMPLES_WEIGHT = 1.5
 _MOST_EXAMPLES = 2000
 
@@ -54,12 +54,14 @@ class NewTags(Predictor):
         return scores
 
     def decide(self, X: Matrix) -> tuple[Floats, Floats]:
-        """With names alone, a row that has any text gets its best label, and any others above a low cut."""
+        """With names alone, a row that has any text also gets its best label."""
+        scores, cuts = self.score(X), np.full(len(self.checked) + len(self.new), 0.5)
+        cuts[self.new] = NEW_TAG_CUT
         if self.inner:
-            return super().decide(X)
-        scores, has_text = self.score(X), self.cues.means(X).any(axis=1, keepdims=True)
+            return scores, scores - cuts
+        has_text = self.cues.means(X).any(axis=1, keepdims=True)
         is_best = (scores == scores.max(axis=1, keepdims=True)) & (scores.shape[1] > 1)
-        return scores, margins_for((is_best | (scores > _CUT)) & has_text, scores)
+        return scores, margins_for((is_best | (scores > cuts)) & has_text, scores)
 
     def summary(self, names: tuple[str, ...]) -> dict[str, Any]:
         own = {"labels_without_negatives": [names[j] for j in self.new]}

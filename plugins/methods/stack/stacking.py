@@ -1,6 +1,7 @@
 """A calibrated blend of any methods, learned from their held-out scores."""
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import Annotated, Any
 
 import numpy as np
@@ -43,7 +44,7 @@ _QUALITY = ("positives", "auc", "precision", "recall")
 
 
 class Stack(Predictor):
-    """`members` are those with weight. `report` has every member's name, weight and held-out skill.
+    """`members` are those that are used. `report` has every member's name, weight and held-out skill.
 
     `quality` has each label's estimates in a model of format 1. Later ones keep them in `Model.estimate`.
     """
@@ -62,7 +63,7 @@ class Stack(Predictor):
         priors = self.calibration.priors
         blend = np.tile(priors, (X.shape[0], 1))
         for member, weight in zip(self.members, self.weights):
-            blend += weight * (member.score(X) - priors)
+            blend += weight * (member.score(X) - priors) if weight else 0.0
         return self.calibration.probabilities(Cells(blend, priors, _cell_cues(self.cues, self.cue_places, X)))
 
     def summary(self, names: tuple[str, ...]) -> dict[str, Any]:
@@ -237,9 +238,11 @@ class Stacking(Method):
         names = [
             name if names.count(name) == 1 else f"{name} {number}" for number, name in enumerate(names, 1)
         ]
+        # A member that reads vectors stays even with no weight, to show the training rows behind a tag.
+        kept = (weights > 0) | [trial.method.reads_vectors and cues is not None for trial in trials]
         stack = Stack(
-            tuple(_predictor(trial, train) for trial, weight in zip(trials, weights) if weight > 0),
-            weights[weights > 0],
+            tuple(_predictor(trial, train) for trial in compress(trials, kept)),
+            weights[kept],
             calibration,
             tuple(
                 (name, float(weight), _skill(own, truth))

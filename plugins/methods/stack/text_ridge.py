@@ -1,26 +1,41 @@
 """Ridge regression on a language model's vectors, for more rows than a kernel can hold."""
 
 import numpy as np
+from scipy import sparse
 
-from labelweave.core import Floats, Index, Labels, Matrix, Predictor, Samples, Split
-from labelweave.core.numerics.arrays import ratio, squared_norms, squash
+from labelweave.core import Floats, Index, Influence, Labels, Matrix, Predictor, Samples, Split
+from labelweave.core.numerics.arrays import dense, ratio, scale_rows, squared_norms, squash
 from labelweave.core.numerics.kernel_ridge import feature_ridge
 from labelweave.plugins.methods.stack.text_views import TextView
 from labelweave.plugins.methods.stack.weights import relative_weights
 
 _PENALTIES = [0.1, 0.3, 1.0, 3.0, 10.0, 30.0]
 _MOST_COLUMNS = 4000
+_EXAMPLES_OF_A_LABEL = 200
 
 
 class VectorRidge(Predictor):
-    """`weights` has a row for each column of vectors."""
+    """`weights` has a row for each column of vectors.
+
+    `examples` holds some training rows' `example_columns`, and `example_labels` their labels, for explanations alone.
+    """
 
     weights: Floats
     biases: Floats
+    origins: Index
+    example_columns: Index
+    examples: Floats
+    example_labels: Matrix
+
+    def _vectors(self, X: Matrix) -> Floats:
+        return Split.at(X, X.shape[1] - len(self.weights)).vectors
 
     def score(self, X: Matrix) -> Floats:
-        vectors = Split.at(X, X.shape[1] - len(self.weights)).vectors
-        return squash(vectors @ self.weights + self.biases)
+        return squash(self._vectors(X) @ self.weights + self.biases)
+
+    def influence(self, row: Matrix) -> Influence | None:
+        likeness = self.examples @ self._vectors(row)[0, self.example_columns]
+        return self.origins, dense(scale_rows(self.example_labels, np.maximum(likeness, 0.0)))
 
     def remarks(self) -> list[str]:
         return ["With so many rows, ridge regression on the text's vectors takes the place of their kernels."]
@@ -53,4 +68,10 @@ def fit_text_ridge(
     )
     full = np.zeros((X.vectors.shape[1], labels.count), np.float32)
     full[columns] = coefficients[:-1]
-    return VectorRidge(full, labels.frequencies + coefficients[-1]), squash(labels.frequencies + held_out)
+    shown = np.flatnonzero(
+        (labels.positive & (labels.positive.cumsum(axis=0) <= _EXAMPLES_OF_A_LABEL)).any(axis=1)
+    )
+    means = np.concatenate([span for view, span in zip(views, spans) if view.name == "mean"] or spans[:1])
+    examples = X.vectors[np.ix_(shown, means)], sparse.csr_array(labels.positive[shown])
+    ridge = VectorRidge(full, labels.frequencies + coefficients[-1], train.origin[shown], means, *examples)
+    return ridge, squash(labels.frequencies + held_out)

@@ -8,7 +8,7 @@ import huggingface_hub
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
-from tiny_model import tiny_weights, write_tiny_model
+from tiny_model import sentence_vectors, tiny_weights, write_tiny_model
 
 from labelweave.core import LabelweaveError
 from labelweave.plugins.encoders.language.checkpoint import load_model
@@ -19,7 +19,7 @@ BIAS = "encoder.layer.1.output.dense.bias"
 
 
 def vectors(folder):
-    return load_model(folder).sentence_vectors(["some words"])
+    return sentence_vectors(load_model(folder), ["some words"])
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,13 @@ from tiny_model import (
     VOCABULARY,
     WIDTH,
     layer_names,
+    sentence_vectors,
     tiny_weights,
     write_tiny_model,
 )
 
 from labelweave.core import Recipe, build
-from labelweave.core.saving import read_model, save_model
+from labelweave.core.pipeline.saving import read_model, save_model
 from labelweave.plugins.encoders.language import reading
 from labelweave.plugins.encoders.language.checkpoint import load_model
 
@@ -95,7 +96,7 @@ def test_the_forward_pass_matches_a_plain_loop(architecture):
 def test_pooling(pooling):
     last = plain_loop("bert", [VOCABULARY.index(token) for token in ("[CLS]", "a", "##b", "[SEP]")])[-1]
     expected = last[0] if pooling == "cls_token" else last.mean(axis=0)
-    found = load_model(write_tiny_model("tiny", pooling=pooling)).sentence_vectors(["Ab"])
+    found = sentence_vectors(load_model(write_tiny_model("tiny", pooling=pooling)), ["Ab"])
     np.testing.assert_allclose(found[0], expected / np.linalg.norm(expected), atol=1e-3)
 
 
@@ -110,13 +111,13 @@ def test_long_texts_are_read_whole_in_even_windows(tokens, lengths):
 
 def test_a_text_does_not_depend_on_its_batch(monkeypatch):
     model = load_model(write_tiny_model("tiny"))
-    alone = np.vstack([model.sentence_vectors([text]) for text in TEXTS])
+    alone = np.vstack([sentence_vectors(model, [text]) for text in TEXTS])
     np.testing.assert_allclose(np.linalg.norm(alone, axis=1), 1, atol=1e-5)
-    np.testing.assert_allclose(model.sentence_vectors(TEXTS), alone, atol=1e-5)
+    np.testing.assert_allclose(sentence_vectors(model, TEXTS), alone, atol=1e-5)
     monkeypatch.setattr(reading, "_BATCH_TOKENS", 40)
     monkeypatch.setattr(reading, "_CHUNK_CHARACTERS", 60)
-    np.testing.assert_allclose(model.sentence_vectors(TEXTS[::-1]), alone[::-1], atol=1e-5)
-    assert model.sentence_vectors([]).shape == (0, WIDTH)
+    np.testing.assert_allclose(sentence_vectors(model, TEXTS[::-1]), alone[::-1], atol=1e-5)
+    assert sentence_vectors(model, []).shape == (0, WIDTH)
 
 
 def test_texts_are_read_only_as_batches_are_asked_for():
@@ -128,4 +129,4 @@ def test_a_saved_or_pickled_model_gives_the_same_vectors():
     model = load_model(write_tiny_model("tiny", "mpnet"))
     save_model("model.npz", build(Recipe, {"method": "binary_relevance"}), 0, model)
     for copy in read_model("model.npz")[2], pickle.loads(pickle.dumps(model)):
-        np.testing.assert_array_equal(copy.sentence_vectors(TEXTS), model.sentence_vectors(TEXTS))
+        np.testing.assert_array_equal(sentence_vectors(copy, TEXTS), sentence_vectors(model, TEXTS))
