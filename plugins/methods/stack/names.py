@@ -22,12 +22,12 @@ class Standard(Fitted):
     factor: float
 
     @classmethod
-    def of(cls, values: Floats) -> "Standard":
+    def of(cls, values: Floats, least_spread: float = 1e-3) -> "Standard":
         # A few rows say little about a label's own level, so it leans towards that of all labels.
         trust = len(values) / (len(values) + 3)
         centres = trust * values.mean(axis=0) + (1 - trust) * values.mean()
         spread = float(np.sqrt(np.mean((values - centres) ** 2)))
-        return cls(centres, 1 / spread if spread > 1e-5 else 0.0)
+        return cls(centres, 1 / max(spread, least_spread))
 
     def apply(self, values: Floats) -> Floats:
         return (values - self.centres) * self.factor
@@ -93,7 +93,12 @@ def fit_name_cues(train: Samples, named: Named, rng: Generator) -> NameCues:
     unset = np.empty((0, 0))
     cues = NameCues(views, named.X.plain, named.X.vectors, (), unset, unset)
     signals = cues.signals(sample)
-    cues = replace(cues, standards=tuple(map(Standard.of, signals)))
+    # Pieces of words also match by chance, above all in a small vocabulary. That noise must not be scaled up.
+    chance_overlap = 0.015 + 0.6 / sample.shape[0]
+    by_mean, by_tokens, by_words = signals
+    cues = replace(
+        cues, standards=(Standard.of(by_mean), Standard.of(by_tokens), Standard.of(by_words, chance_overlap))
+    )
     of_sum = Standard.of(sums := cues.summed(signals))
     cues = replace(cues, sample_means=cues.means(sample), sample_scores=of_sum.apply(sums))
     return replace(cues, standards=(*cues.standards, of_sum, Standard.of(cues.around(cues.sample_means))))
