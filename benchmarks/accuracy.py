@@ -61,7 +61,8 @@ def labelling_run(recipe, data, seed, suggested, start=100, batch=50, batches=4)
     X, Y, known = data.X[pool], data.Y[pool], np.arange(len(pool)) < start
     for step in range(batches + 1):
         if suggested or step == batches:
-            model = lw.load_recipe(recipe).fit(X, np.where(known[:, None], Y, np.nan))
+            settings = {"goal": "hamming_loss"} if recipe == "auto" else {}
+            model = lw.load_recipe(recipe, settings).fit(X, np.where(known[:, None], Y, np.nan))
         waiting = np.flatnonzero(~known)
         if step < batches:
             known[waiting[lw.suggest(model, X[waiting], batch)] if suggested else waiting[:batch]] = True

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from labelweave.app.insight.rows import all_rows
-from labelweave.core import Classifier, DataError, Dataset, Floats, Index, LabelweaveError, Split
+from labelweave.core import Classifier, DataError, Dataset, Floats, Index, LabelweaveError, Split, is_missing
 from labelweave.core.numerics.distances import Points, gaussian
 
 _CANDIDATES = 3000
@@ -31,6 +31,11 @@ def suggest(model: Classifier, data: Any, n: int = 10) -> Index:
     if not len(pool):
         raise DataError(f"{rows.table.source}: it has no unlabelled row")
     doubt = uncertainty(fitted.decide(rows.table[pool])[1]) + 1e-9
+    roles = fitted.encoding.schema.feature_roles
+    if set(roles.values()) == {"text"}:  # A row with nothing written in it teaches nothing.
+        doubt[
+            np.all([[is_missing(text) for text in rows.table.cells[name][pool]] for name in roles], axis=0)
+        ] = 1e-9
     if len(pool) > _CANDIDATES:  # A sample in proportion to doubt squared.
         kept = np.argsort(np.random.default_rng(0).exponential(size=len(pool)) / doubt**2)[
             : max(n, _CANDIDATES)

@@ -38,6 +38,6 @@ def quality_lines(estimate: dict[str, Any], label_count: int) -> list[str]:
         )
     if unmeasured := estimate["unmeasured_labels"]:
         lines.append(
-            f"It scores {listed(unmeasured)} from their names and any examples. The labelled rows cannot show how well."
+            f"There are too few examples to show that it can learn {listed(unmeasured, 12)}, so check those tags."
         )
     return lines

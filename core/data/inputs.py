@@ -68,7 +68,7 @@ def as_table(X: Any, source: str = "X") -> Table:
     array = X if sparse.issparse(X) else _array(X, source)
     if array.dtype.kind == "c":
         raise DataError(f"{source}: Complex data not supported")
-    if array.ndim == 1 and len(array) and all(isinstance(value, str) for value in array[:10]):
+    if array.ndim == 1 and array.dtype.kind in "OU" and any(isinstance(value, str) for value in array):
         return replace(table_from_columns([("text", array)], source), roles={"text": "text"})
     if array.ndim != 2:
         raise DataError(
@@ -89,7 +89,7 @@ def as_table(X: Any, source: str = "X") -> Table:
 
 def _array(values: Any, source: str) -> Any:
     # NumPy would pad every text to the length of the longest.
-    texts = isinstance(values, list | tuple) and len(values) > 0 and isinstance(values[0], str)
+    texts = isinstance(values, list | tuple) and any(isinstance(value, str) for value in values)
     try:
         return np.asarray(values, dtype=object if texts else None)
     except ValueError:

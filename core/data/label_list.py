@@ -28,9 +28,15 @@ class LabelList(Fitted):
             raise DataError(
                 f"{table.source}: a label list needs a column named tag, and this has {listed(table.names)}"
             )
-        for name in table.names:
+        others = [name for name in table.names if name_key(name) not in _COLUMNS]
+        for name in others:
             hint = nearest_name(name, [column for column in _COLUMNS if table.find(column) is None])
-            if name_key(name) not in _COLUMNS and hint.startswith("Did you"):
+            has_words = any(
+                character.isalpha() for text in text_column(table.column(name)) for character in text
+            )
+            if has_words and table.find("description") is None and not hint.startswith("Did you"):
+                hint = "Did you mean 'description'? If not, remove it."
+            if hint.startswith("Did you"):
                 raise DataError(f"{table.source}: a label list has no column {name!r}. {hint}")
 
         def texts(column: str) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ from labelweave.core.progress import counted, stage
 _FOLDS = 5
 _ENOUGH_ROWS = 2000  # More would narrow the interval by little.
 _ROWS_FOR_ONE_CUT = 80  # On fewer, even one cut flatters the rows that chose it.
+_FEW_EXAMPLES = 5
 _LATEST_SHARE = 0.25
 _FIGURES = ("micro_f1", "precision", "recall")
 _Z = 1.96
@@ -43,7 +44,7 @@ class Estimate(Fitted):
     unlearned: Bools
     latest: Figures | None = None
     date_column: str = ""
-    unmeasured: tuple[str, ...] = ()  # Labels that are scored from their names, and lack a yes or a no.
+    unmeasured: tuple[str, ...] = ()  # Labels with too few examples to show whether they are learned.
 
     def summary(self, names: tuple[str, ...]) -> dict[str, Any]:
         estimate = self.overall.summary() | {
@@ -80,11 +81,12 @@ def estimate_quality(
         overall = _figures(truth, on, groups)
         latest = _on_latest_rows(trial, thresholder, table, overall) if refit else None
     per_label = _per_label(truth, scores, on)
-    unlearned = _unlearned(truth, per_label, len(np.unique(groups))) | ~trial.modelled
-    by_name_alone = np.flatnonzero(trial.modelled & ~trial.labels.varied)
+    unproven = _unproven(truth, per_label, len(np.unique(groups))) | ~trial.labels.varied
+    few_examples = np.minimum(truth.positive.sum(axis=0), truth.negative.sum(axis=0)) < _FEW_EXAMPLES
+    unlearned = (unproven & ~few_examples) | ~trial.modelled
     per_label[:, 0] = trial.labels.positive.sum(axis=0)
     latest_figures, date_column = latest or (None, "")
-    unmeasured = tuple(truth.names[j] for j in by_name_alone)
+    unmeasured = tuple(truth.names[j] for j in np.flatnonzero(unproven & ~unlearned))
     return Estimate(overall, per_label, unlearned, latest_figures, date_column, unmeasured)
 
 
@@ -181,7 +183,7 @@ def _per_label(truth: Labels, scores: Floats, on: Bools) -> Floats:
     return np.column_stack([positives, areas, ratio(hits, given, np.nan), ratio(hits, positives, np.nan)])
 
 
-def _unlearned(truth: Labels, per_label: Floats, groups: int) -> Bools:
+def _unproven(truth: Labels, per_label: Floats, groups: int) -> Bools:
     """Labels that were never found, or whose AUC is within what random scores reach one time in twenty."""
     positives, areas, _, recalls = per_label.T
     negatives, rows_in_a_group = truth.negative.sum(axis=0), len(truth) / groups

@@ -12,7 +12,7 @@ from labelweave.core.numerics.linear_models import fit_linear
 
 _MOST_CELLS = 1_500_000
 _MOST_COUPLED_LABELS = 1000
-_NAME_FEATURE = 10
+_PRIOR_FEATURE, _NAME_FEATURE = 2, 10
 _NAME_SLOPE = 0.7  # What a name score is worth before any label says otherwise.
 _ROWS_FOR_A_PARAMETER = 50
 _FEW_ROWS = 80
@@ -94,6 +94,9 @@ def fit_calibration(
     start[0] = 1.0
     if cells.cues is not None:
         start[_NAME_FEATURE] = _NAME_SLOPE
+        start[_PRIOR_FEATURE] = -15 / (
+            15 + len(rows)
+        )  # A tag that is frequent in a dozen rows may well be rare.
     strength = min(1.0, len(rows) / 1000)
     weights, bias = fit_linear(
         features, targets, counts, None, strength, True, 1e-3, features @ start[:, None]

@@ -35,6 +35,7 @@ def test_in_label_columns_only_a_written_no_counts_against_a_new_tag(blank):
         ('tag\nbug\ntaxes\n"CI/CD, nightly"\n', ["row 4", "lacks the tag 'tax'", "'taxes'"]),
         ("name,description\nbug,x\n", ["tags.csv", "column named tag"]),
         ("tag,descripton\nbug,x\n", ["'descripton'", "'description'"]),
+        ("tag,Beschreibung\nbug,kaputt\n", ["'Beschreibung'", "'description'"]),
         ("tag\nbug\nBUG\n", ["line 3", "twice"]),
         ("tag,description\nbug,x\n,y\n", ["line 3", "blank"]),
         ("tag,new\nbug,perhaps\n", ["line 2", "'perhaps'"]),

@@ -80,7 +80,8 @@ def test_a_file_with_no_labelled_row_is_tagged_from_the_descriptions(cli):
 def test_a_listed_tag_with_no_example_is_scored_by_its_description():
     model = fitted(FRAME.assign(tags=FRAME.tags.where(~Y[:, 3])), LIST)
     assert areas(model)[3] > 0.9
-    assert lw.explain(model)["estimate"]["unmeasured_labels"] == ["shipping"]
+    estimate = lw.explain(model)["estimate"]
+    assert (estimate["unmeasured_labels"], estimate["unlearned_labels"]) == (["shipping"], [])
 
 
 def test_a_new_tag_takes_no_older_row_as_a_negative():
@@ -166,6 +167,12 @@ def test_random_tags_on_copied_texts_score_no_better_than_chance():
     texts, tags = random_texts(80, words=5), tags_of(np.random.default_rng(0).random((80, 4)) < 0.4)
     model = fitted(pd.DataFrame({"text": texts + [f"RE: {text}" for text in texts], "tags": tags * 2}))
     assert np.mean([label["auc"] for label in lw.explain(model)["estimated_quality"].values()]) < 0.6
+
+
+def test_missing_texts_are_blank_and_are_not_suggested():
+    model, texts = fitted(), [None, *NEW.text[:30], np.nan]
+    assert np.array_equal(model.predict_proba(texts)[[0, -1]], model.predict_proba(["", ""]))
+    assert not {0, 31} & set(lw.suggest(model, texts, 10))
 
 
 def test_a_tag_that_only_test_rows_have_changes_nothing():
