@@ -71,3 +71,11 @@ def test_every_name_in_its_docs_still_imports():
     assert [
         name for module, *names in lines for name in names if not hasattr(import_module(module), name)
     ] == []
+
+
+def test_folds_tuned_for_micro_f1_are_found_under_the_setting_that_it_stored():
+    study = {"data": [str(RELEASE / "study" / "rows.csv")], "folds": 2}
+    as_stored = {"recipe": "mlgc-tuned", "set": {"method.metric.when_empty": 0.0}}
+    assert [
+        lw.compare(study | {"recipes": [recipe]}, "out").computed for recipe in (as_stored, "mlgc-tuned")
+    ] == [2, 0]

@@ -75,6 +75,17 @@ def _migrated(result: FoldResult, metrics: Sequence[Metric]) -> FoldResult:
     return replace(result, metrics=result.metrics | values, skipped=skipped)
 
 
+def _as_in_keys(spec: Any) -> Any:
+    """Outside a macro average, `when_empty: null` means 0, and a key writes it so. Equal work then has one key."""
+    if isinstance(spec, list):
+        return [_as_in_keys(item) for item in spec]
+    if not isinstance(spec, dict):
+        return spec
+    is_macro = spec.get("use") == "macro_f1" or spec.get("average") == "macro"
+    same = {"when_empty": 0.0} if spec.get("when_empty", 0) is None and not is_macro else {}
+    return {key: _as_in_keys(value) for key, value in spec.items()} | same
+
+
 def _plugin_code(recipe: Recipe) -> dict[str, str]:
     """A hash of each third-party part's module, so that editing a plugin recomputes its results."""
     modules = {type(part).__module__ for _, part in walk_settings(recipe) if isinstance(part, Part)}
@@ -122,7 +133,7 @@ class Store:
         identity = self._identity(task)
         # The test rows stand for the keys that only choose them, so more repeats reuse the first ones.
         protocol = {key: identity["recipe"]["evaluate"][key] for key in ("labelled", "noise", "transductive")}
-        deciding = identity | {"recipe": identity["recipe"] | {"evaluate": protocol}}
+        deciding = identity | {"recipe": _as_in_keys(identity["recipe"]) | {"evaluate": protocol}}
         return hashlib.sha256(json.dumps(deciding, sort_keys=True, default=repr).encode()).hexdigest()[:32]
 
     def _read(self, key: str, task: FoldTask) -> tuple[FoldResult, dict[str, str]] | None:
