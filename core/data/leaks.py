@@ -105,7 +105,7 @@ def _second_tags(table: Table, labels: Labels, suspects: set[str]) -> Found:
         )
         if at_hand and not _NAMED_AS_TAGS.search(name):
             continue
-        cells = table.cells[name][labels.labelled_rows[:: len(labels.labelled_rows) // 1000 + 1]]
+        cells = table.cells[name][labels.labelled_rows[:: len(labels.labelled_rows) // 200 + 1]]
         texts = [text.strip() for text in cells if not is_missing(text)]
         tags = split_tags([text for text in set(texts) if len(text) < 2000])
         made_of_names = [names.issuperset(map(name_key, tags[text])) for text in texts if tags.get(text)]
