@@ -1,9 +1,10 @@
 """Fitting a method: what every method needs done around it, and scores for rows it has not seen."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from numpy.random import Generator
@@ -85,6 +86,7 @@ class Trial:
     def __init__(self, method: Method, samples: Samples, labels: Labels, seed: int) -> None:
         require_weighing(method, samples.weights)
         self.method, self.samples, self.labels, self.seed = method, samples, labels, seed
+        self._fits: dict[str, Fit | None] = {}
         self._out_of_fold: dict[int, Floats] = {}
         named = samples.named if method.reads_vectors else None
         self.modelled = labels.varied | (False if named is None else named.places_of(labels.names) >= 0)
@@ -116,8 +118,7 @@ class Trial:
             else Restricted(inner, self._columns, self._constants)
         )
 
-    @cached_property
-    def _fit_with_scores(self) -> Fit | None:
+    def _with_scores(self) -> Fit | None:
         rng = np.random.default_rng(self.seed)
         if not len(self._columns) or not (found := self.method.fit_held_out(*self._given, rng)):
             return None
@@ -126,12 +127,22 @@ class Trial:
         scores[:, self._columns] = found[1][labelled]
         return Fit(self._for_all_labels(found[0]), scores)
 
-    @cached_property
-    def fit(self) -> Fit:
+    def _without_scores(self) -> Fit:
         if not len(self._columns):
             return Fit(Restricted(None, self._columns, self._constants))
-        rng = np.random.default_rng(self.seed)
-        return self._fit_with_scores or Fit(self._for_all_labels(self.method.fit_method(*self._given, rng)))
+        return Fit(
+            self._for_all_labels(self.method.fit_method(*self._given, np.random.default_rng(self.seed)))
+        )
+
+    def _once(self, fit: Callable[[], Fit | None]) -> Fit | None:
+        # Not a cached_property, whose one lock in Python 3.11 would make all threads' fits wait for each other.
+        if fit.__name__ not in self._fits:
+            self._fits[fit.__name__] = fit()
+        return self._fits[fit.__name__]
+
+    @property
+    def fit(self) -> Fit:
+        return cast(Fit, self._once(self._with_scores) or self._once(self._without_scores))
 
     def predictor(self) -> Predictor:
         return self.fit.predictor
@@ -157,7 +168,7 @@ class Trial:
 
     def held_out_scores(self, folds: int) -> Floats:
         """Scores of the labelled rows, each made without its group's labels. Shape (labelled rows, q)."""
-        if (fit := self._fit_with_scores) and fit.held_out is not None:
+        if (fit := self._once(self._with_scores)) and fit.held_out is not None:
             return fit.held_out
         if folds not in self._out_of_fold:
             labelled = self.labels.labelled_rows

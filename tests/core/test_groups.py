@@ -1,6 +1,8 @@
 """Rows that belong together are held out together, wherever rows are held out."""
 
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +14,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 import labelweave as lw
-from labelweave.core import Samples, Trial, fold_tasks, inner_folds, stratified_share
+from labelweave.core import Method, Samples, Trial, fold_tasks, inner_folds, stratified_share
 from labelweave.core.numerics.kernel_ridge import KernelRidgeProblem
 from labelweave.core.pipeline import folds
 
@@ -270,3 +272,17 @@ def test_a_split_that_divides_groups_is_refused_or_noted():
         "new groups"
         in lw.evaluate("br", lw.load_data(frame[:60], test=frame[60:], groups="customer_id")).remarks[0]
     )
+
+
+def test_threads_fit_at_the_same_time():
+    meeting, logistic = threading.Barrier(2, timeout=20), lw.load_recipe("pcc").recipe.method
+
+    class Waits(Method):
+        def fit_method(self, train, labels, rng):
+            meeting.wait()
+            return logistic.fit_method(train, labels, rng)
+
+    X, Y = generated(60)
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda _: lw.Classifier(Waits()).fit(X, Y).predict(X), range(2))
+    assert np.array_equal(first, second)
