@@ -1,5 +1,6 @@
 """The unlabelled rows most worth labelling next."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ def suggest(model: Classifier, data: Any, n: int = 10) -> Index:
         pool, doubt = pool[kept], doubt[kept]
     X = fitted.encoding.transform(rows.table[pool[:_CANDIDATES]])
     parts = (X.plain, X.vectors) if isinstance(X, Split) else (X,)
-    squared = np.sum([Points(part).squared_from(part) for part in parts], axis=0)
+    squared = reduce(np.add, (Points(part).squared_from(part) for part in parts))
     weight = doubt[:_CANDIDATES] / doubt.max()
     covariance = gaussian(squared, float(squared.mean()) or 1.0) * np.outer(weight, weight)
     noise, picks = _NOISE * np.mean(weight**2), list[int]()
