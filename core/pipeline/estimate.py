@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from labelweave.core.data.dataset import Dataset
 from labelweave.core.data.labels import Labels
 from labelweave.core.data.table import Table
 from labelweave.core.numerics.arrays import Bools, Floats, Index, ratio
@@ -61,9 +62,9 @@ class Estimate(Fitted):
 
 
 def estimate_quality(
-    trial: Trial, thresholder: Thresholder | None, decided: Predictor, table: Table, refit: bool
+    trial: Trial, thresholder: Thresholder | None, decided: Predictor, data: Dataset, refit: bool
 ) -> Estimate | None:
-    """The quality of `decided`, the trial's predictor with its rule. `table` has the trial's rows.
+    """The quality of `decided`, the trial's predictor with its rule. `data` has the trial's rows.
 
     Without `refit`, there is an estimate only if the method gave held-out scores as it was fitted.
     """
@@ -78,8 +79,10 @@ def estimate_quality(
             return None
         rows, scores, on = found
         truth, groups = trial.judged.take(rows), trial.samples.groups[rows]
+        if data.label_list is None:
+            on = on & ~_sole_examples(trial)[rows]
         overall = _figures(truth, on, groups)
-        latest = _on_latest_rows(trial, thresholder, table, overall) if refit else None
+        latest = _on_latest_rows(trial, thresholder, data.table, overall) if refit else None
     per_label = _per_label(truth, scores, on)
     unproven = _unproven(truth, per_label, len(np.unique(groups))) | ~trial.labels.varied
     few_examples = np.minimum(truth.positive.sum(axis=0), truth.negative.sum(axis=0)) < _FEW_EXAMPLES
@@ -88,6 +91,14 @@ def estimate_quality(
     latest_figures, date_column = latest or (None, "")
     unmeasured = tuple(truth.names[j] for j in np.flatnonzero(unproven & ~unlearned))
     return Estimate(overall, per_label, unlearned, latest_figures, date_column, unmeasured)
+
+
+def _sole_examples(trial: Trial) -> Bools:
+    """The cells of labels that only one group has. Without that group, a model would not even know their names."""
+    positive, groups = trial.labels.positive, trial.samples.groups
+    first_group = groups[positive.argmax(axis=0)]
+    elsewhere = (positive & (groups[:, None] != first_group)).any(axis=0)
+    return np.asarray(positive & ~elsewhere)
 
 
 class _Rescored(Trial):

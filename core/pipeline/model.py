@@ -113,7 +113,7 @@ def fit_model(
         predictor = trial.decided(recipe.thresholder)
     quality = None
     if estimate != "never":
-        quality = estimate_quality(trial, recipe.thresholder, predictor, table, refit=estimate == "always")
+        quality = estimate_quality(trial, recipe.thresholder, predictor, data, refit=estimate == "always")
     return Model(
         encoding,
         predictor,

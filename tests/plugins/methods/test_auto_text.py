@@ -175,6 +175,16 @@ def test_missing_texts_are_blank_and_are_not_suggested():
     assert not {0, 31} & set(lw.suggest(model, texts, 10))
 
 
+def test_without_a_list_the_estimate_allows_for_tags_that_no_labelled_row_has_yet():
+    own_tags = random_texts(60, seed=5, words=1)
+    frame = pd.DataFrame({"text": FRAME.text[:60] + " " + own_tags, "tags": FRAME.tags[:60] + ";" + own_tags})
+    listed, unlisted = (
+        lw.explain(fitted(frame, tags))["estimate"]["recall"]["value"]
+        for tags in ([*TAGS, *sorted(set(own_tags))], None)
+    )
+    assert unlisted < 0.65 < listed
+
+
 def test_a_tag_that_only_test_rows_have_changes_nothing():
     results = [
         lw.evaluate(
