@@ -80,7 +80,7 @@ def estimate_quality(
         rows, scores, on = found
         truth, groups = trial.judged.take(rows), trial.samples.groups[rows]
         if data.label_list is None:
-            on = on & ~_sole_examples(trial)[rows]
+            on = _without_cells(_sole_examples(trial)[rows], scores, on)
         overall = _figures(truth, on, groups)
         latest = _on_latest_rows(trial, thresholder, data.table, overall) if refit else None
     per_label = _per_label(truth, scores, on)
@@ -99,6 +99,14 @@ def _sole_examples(trial: Trial) -> Bools:
     first_group = groups[positive.argmax(axis=0)]
     elsewhere = (positive & (groups[:, None] != first_group)).any(axis=0)
     return np.asarray(positive & ~elsewhere)
+
+
+def _without_cells(cells: Bools, scores: Floats, on: Bools) -> Bools:
+    """The decisions if those cells' labels did not exist. A row that loses its only tag gets the next best."""
+    kept = on & ~cells
+    emptied = np.flatnonzero(on.any(axis=1) & ~kept.any(axis=1))
+    kept[emptied, np.where(cells, -np.inf, scores)[emptied].argmax(axis=1)] = True
+    return kept & ~cells
 
 
 class _Rescored(Trial):

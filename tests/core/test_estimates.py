@@ -185,7 +185,7 @@ def test_predicts_own_output_teaches_nothing(cli):
     FRAME.to_csv("t.csv", index=False)
     cli("fit", "br", "--data", "t.csv", "--out", "m.npz")
     cli("predict", "m.npz", "--data", "t.csv", "--out", "p.csv")
-    merged = FRAME.join(pd.read_csv("p.csv"), rsuffix="_predicted").drop(columns="row")
+    merged = FRAME.join(pd.read_csv("p.csv").rename(columns={"tags": "tags_y"})).drop(columns="row")
     assert lw.load_data(merged).feature_count == 8
 
 
