@@ -19,8 +19,10 @@ from labelweave.core import (
     stratified_share,
 )
 from labelweave.core.numerics.arrays import ratio
-from labelweave.plugins.methods.stack.new_tags import NEW_TAG_CUT
 from labelweave.plugins.metrics.decisions import Overlap
+
+NEW_TAG_CUT = 0.25
+"""The cut for a label with no negatives, whose scores are on a fixed curve and not calibrated."""
 
 
 class Cuts(Rule):

@@ -56,6 +56,11 @@ def unit_rows(X: Matrix, floor: float = 0.0) -> Matrix:
     return scale_rows(X, ratio(1.0, np.maximum(np.sqrt(squared_norms(X)), floor)))
 
 
+def nearly_empty_length(X: Matrix) -> float:
+    """A `floor` for `unit_rows`, from the usual length of these rows."""
+    return 0.7 * float(np.sqrt(np.median(squared_norms(X))))
+
+
 def join_columns(blocks: Sequence[Matrix]) -> Matrix:
     blocks = [block for block in blocks if block.shape[1]] or blocks[:1]
     if len(blocks) == 1:

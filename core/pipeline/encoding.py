@@ -82,10 +82,7 @@ def fit_encoding(
 
     Vectors are costly, so where there are any, the matrix has only the `needed` rows.
     """
-    reads_vectors = recipe.method.reads_vectors
-    context = TextContext(
-        tuple(table.cells[name] for name in table.with_role("text")), wordings * reads_vectors
-    )
+    context = TextContext(tuple(table.cells[name] for name in table.with_role("text")), wordings)
 
     def coders(*roles: str) -> tuple[tuple[str, ColumnCoder], ...]:
         return tuple(
@@ -100,7 +97,7 @@ def fit_encoding(
         tuple(pair for pair in of_text if bool(pair[1].views()) == side) for side in (False, True)
     )
     draft = Encoding(Schema.of(table), _means(table), coders("date", "category"), of_words, False, ())
-    draft = replace(draft, vector_coders=of_vectors, splits=reads_vectors and bool(of_vectors))
+    draft = replace(draft, vector_coders=of_vectors, splits=bool(of_vectors) and recipe.method.reads_vectors)
     coded, texts = _encoded(draft.coders, table), _encoded(draft.text_coders, table)
     block = join_columns([_imputed(table, draft.means), *coded])
     # Content decides the storage, so dense and sparse copies of one data set give one model.

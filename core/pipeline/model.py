@@ -85,16 +85,16 @@ def fit_model(
     if len(origin) < len(data.table):  # A row of weight 0 is as if it were not there.
         data = data.take(origin)
     table, labels, row_count = data.table, data.labels, len(data.table)
-    has_names = recipe.method.reads_vectors and bool(data.wordings) and _makes_vectors(recipe, table)
-    _require_examples(data, has_names)
+    wordings = data.wordings if recipe.method.reads_vectors else ()
+    _require_examples(data, has_names=bool(wordings) and _makes_vectors(recipe, table))
     require_memory(
         32.0 * table.numbers.size + 80.0 * labels.known.size,
         f"fitting {len(table):,} rows with {table.shape[1]:,} columns and {labels.count:,} labels",
     )
     needed = _needed_rows(recipe, labels, seed)
     with stage("encoding the columns"):
-        encoding, X, blocks = fit_encoding(recipe, table, data.wordings, needed)
-        named = encoding.named(data.wordings)
+        encoding, X, blocks = fit_encoding(recipe, table, wordings, needed)
+        named = encoding.named(wordings)
     if X.shape[0] < len(table):
         data, origin = data.take(needed), origin[needed]
     table, labels, weights = data.table, data.labels, data.table.weights

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from labelweave.core import FeatureMap, Featurizer, Index, Labels, Matrix, Samples
-from labelweave.core.numerics.arrays import squared_norms, take_columns, unit_rows
+from labelweave.core.numerics.arrays import nearly_empty_length, take_columns, unit_rows
 
 
 class AllColumns(FeatureMap):
@@ -35,5 +35,4 @@ class UnitLength(Featurizer):
     """Every label uses every feature, with each row brought to length 1, unless its text is nearly empty."""
 
     def fit_features(self, train: Samples, labels: Labels, rng: Generator) -> FeatureMap:
-        usual_length = float(np.sqrt(np.median(squared_norms(train.X))))
-        return UnitColumns(train.X.shape[1], 0.7 * usual_length if train.text_columns else 0.0)
+        return UnitColumns(train.X.shape[1], nearly_empty_length(train.X) if train.text_columns else 0.0)

@@ -9,9 +9,10 @@ from labelweave.core import Floats, Index, Influence, Labels, Matrix, Predictor,
 from labelweave.core.numerics.arrays import margins_for, ratio, sigmoid
 from labelweave.plugins.methods.stack.names import NameCues
 from labelweave.plugins.methods.stack.text_views import TextView, text_views
+from labelweave.plugins.thresholders import NEW_TAG_CUT
 
 # With no negatives there is nothing to calibrate on. These were fitted on five public sets of texts.
-_SLOPE, _OFFSET, NEW_TAG_CUT = 0.4, -1.85, 0.25
+_SLOPE, _OFFSET = 0.4, -1.85
 _USUAL_NAME_GAP = 2.0
 _USUAL_ODDS = 0.2
 _TEMPER = 0.7  # Real scores have longer tails than a normal distribution.

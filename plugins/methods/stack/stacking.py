@@ -192,10 +192,10 @@ class Stacking(Method):
         ), scores
 
     def _tried(
-        self, train: Samples, labels: Labels, rng: Generator
+        self, train: Samples, unsplit: Samples, labels: Labels, rng: Generator
     ) -> Iterator[tuple[Member, Trial, Floats]]:
         """Each member that takes part, with its trial and its held-out scores less the labels' frequencies."""
-        truth, unsplit, best = labels.take(labels.labelled_rows), without_split(train), None
+        truth, best = labels.take(labels.labelled_rows), None
 
         def tried(method: Method) -> tuple[Trial, Floats]:
             trial = Trial(method, train if method.reads_vectors else unsplit, labels, draw_seed(rng))
@@ -222,7 +222,8 @@ class Stacking(Method):
         rows, truth = labels.labelled_rows, labels.take(labels.labelled_rows)
         if train.weights is not None:
             train = train.with_weights(relative_weights(train, rows))
-        members, trials, held_out = (list(each) for each in zip(*self._tried(train, labels, rng)))
+        unsplit = without_split(train)
+        members, trials, held_out = (list(each) for each in zip(*self._tried(train, unsplit, labels, rng)))
 
         row_weights = evidence_weights(train, rows)
         weights, blend = _blend(held_out, truth, row_weights)
@@ -250,7 +251,7 @@ class Stacking(Method):
             ),
             None,
             _unlabelled_verdict(members, held_out, truth) if len(truth) < len(labels) else "there are none",
-            _repeated_share(without_split(train), rows),
+            _repeated_share(unsplit, rows),
             cues,
             places,
         )

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from labelweave.core import Fitted, Floats, Matrix, Samples
-from labelweave.core.numerics.arrays import dense, is_sparse, scale_columns, squared_norms, unit_rows
+from labelweave.core.numerics.arrays import dense, is_sparse, nearly_empty_length, scale_columns, unit_rows
 from labelweave.core.numerics.budget import BLOCK_BYTES
 
 _QUANTILES = 64
@@ -68,8 +68,8 @@ def views_of(samples: Samples) -> list[View]:
         levels = [(own.searchsorted(own, "left") + own.searchsorted(own, "right") - 1) / 2 for own in knots]
         views.insert(0, Ranks(knots, np.array(levels) / (_QUANTILES - 1)))
     if samples.text_columns and measurements:
-        usual_length = float(np.sqrt(np.median(squared_norms(X[:, measurements:]))))
-        views.insert(0, Directions(measurements, np.ones(samples.text_columns), 0.7 * usual_length))
+        floor = nearly_empty_length(X[:, measurements:])
+        views.insert(0, Directions(measurements, np.ones(samples.text_columns), floor))
     elif not measurements and not samples.text_columns:
         rarity = 1 + np.log((1 + len(samples)) / (1 + np.bincount(X.indices, minlength=X.shape[1])))
         views.append(Directions(0, np.sqrt(rarity)))
