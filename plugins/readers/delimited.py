@@ -43,19 +43,27 @@ def _dialect(lines: list[str]) -> tuple[str, Any]:
     return best
 
 
+def dialect_of(source: Source) -> tuple[str, Any]:
+    """The file's separator, and its quoting as the `csv` module names it."""
+    return _dialect_and_lines(source)[:2]
+
+
+def _dialect_and_lines(source: Source) -> tuple[str, Any, Iterator[str]]:
+    lines = source.lines()
+    head = list(islice(lines, 3 * SAMPLE_ROWS))
+    if head and (declared := re.fullmatch(r'"?sep=([,;\t|])"?[,;\s]*', head[0], re.IGNORECASE)):
+        return declared[1], csv.QUOTE_MINIMAL, chain(["\n"], head[1:], lines)
+    return *_dialect(head), chain(head, lines)
+
+
 class Delimited(Reader):
     """CSV and TSV, separated by commas, semicolons, tabs or bars."""
 
     suffixes = (".csv", ".tsv", ".tab", ".txt")
 
     def read_tables(self, source: Source) -> Iterator[Table]:
-        lines = source.lines()
-        head = list(islice(lines, 3 * SAMPLE_ROWS))
-        if head and (declared := re.fullmatch(r'"?sep=([,;\t|])"?[,;\s]*', head[0], re.IGNORECASE)):
-            head[0], separator, quoting = "\n", declared[1], csv.QUOTE_MINIMAL
-        else:
-            separator, quoting = _dialect(head)
-        rows = _rows(_parser(chain(head, lines), separator, quoting), source)
+        separator, quoting, lines = _dialect_and_lines(source)
+        rows = _rows(_parser(lines, separator, quoting), source)
         return tables_from_rows(rows, source, ragged=False, points_may_group=separator == ";")
 
 

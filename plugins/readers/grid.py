@@ -28,7 +28,7 @@ def table_of_cells(names: list[str], rows: list[list[str]], lines: list[int], so
     return Table(np.empty((len(rows), 0)), (), cells, source=str(source), lines=np.array(lines, int))
 
 
-def _header_place(sample: list[Row]) -> int:
+def header_place(sample: list[Row]) -> int:
     """The first row that spans the table. Titles and notes above it fill only a cell or two."""
     counts = sorted(filled(cells) for _, cells in sample)
     width = counts[-1] if len(counts) < 20 else counts[-2]
@@ -48,7 +48,7 @@ def tables_from_rows(
     sample = list(islice(rows, SAMPLE_ROWS))
     if not sample:
         raise source.error("it is empty")
-    place = _header_place(sample)
+    place = header_place(sample)
     (header_line, header), body = sample[place], sample[place + 1 :]
     names = [" ".join(name.split()) for name in header]
     while not names[-1]:

@@ -40,7 +40,7 @@ def _rows(source: Source) -> Iterator[Row]:
             openpyxl.load_workbook(source.path, read_only=True, data_only=only) for only in (True, False)
         )
         with closing(values), closing(formulas):
-            sheet = _sheet(values, source)
+            sheet = chosen_sheet(values, source)
             written, seen = None, 0
             for number, cells in enumerate(sheet.iter_rows(), 1):
                 if number > _SHEET_ROWS:
@@ -62,7 +62,7 @@ def _rows(source: Source) -> Iterator[Row]:
                 yield number, [_text(cell) for cell in cells]
 
 
-def _sheet(workbook: Any, source: Source) -> Any:
+def chosen_sheet(workbook: Any, source: Source) -> Any:
     for sheet in workbook.worksheets:
         sheet.reset_dimensions()  # Writers often declare them wrongly.
     if source.sheet is not None:
