@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from labelweave.core import Source, Table, check_names, listed, quoted
+from labelweave.core import Source, Table, listed, name_key, quoted
 
 Row = tuple[int, list[str]]
 """A line number and its cells."""
@@ -40,6 +40,23 @@ def header_place(sample: list[Row]) -> int:
     return 0
 
 
+def _numbered(names: list[str]) -> list[str]:
+    """A repeated name becomes `Labels`, `Labels.1`, `Labels.2`, as in pandas."""
+    taken = set(map(name_key, names))
+    repeats: dict[str, int] = {}
+    distinct = []
+    for name in names:
+        key, numbered = name_key(name), name
+        if key in repeats:
+            while name_key(numbered) in taken:
+                repeats[key] += 1
+                numbered = f"{name}.{repeats[key]}"
+            taken.add(name_key(numbered))
+        repeats.setdefault(key, 0)
+        distinct.append(numbered)
+    return distinct
+
+
 def tables_from_rows(
     rows: Iterator[Row], source: Source, ragged: bool, points_may_group: bool = False
 ) -> Iterator[Table]:
@@ -67,8 +84,7 @@ def tables_from_rows(
         if name or any(cells[j : j + 1] not in ([], [""]) for _, cells in body)
     ]
     unused = set(range(len(names))) - set(used)
-    titles = [names[j] or ("Unnamed: 0" if j == 0 else f"column {j + 1}") for j in used]
-    check_names(titles, f"{source}, line {header_line}")
+    titles = _numbered([names[j] or ("Unnamed: 0" if j == 0 else f"column {j + 1}") for j in used])
 
     def checked(line: int, cells: list[str]) -> list[str]:
         if len(cells) < len(names) and ragged:

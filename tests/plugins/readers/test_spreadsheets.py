@@ -12,7 +12,9 @@ import pytest
 from helpers import python, refusal, write
 
 import labelweave as lw
+from labelweave.core import Source
 from labelweave.plugins.readers import grid, json_lines
+from labelweave.plugins.readers.delimited import Delimited
 
 HEADER = ["id", "day", "text", "amount", "channel", "tags"]
 ROWS = [
@@ -107,7 +109,6 @@ def test_one_column_of_text_keeps_its_commas():
         (as_csv() + "011,2024-03-06,hello\n", ["line 7", "3 cells"]),
         (as_csv() + '011,2024-03-06,"never closed,1,web,bug\n', ["line 7", "quote"]),
         (as_csv() + "Total,,,1235.984,,\n", ["line 7", "total"]),
-        (as_csv(header=[*HEADER[:5], "Text"]), ["two columns", "'Text'"]),
         ("1.5,2.5,0\n3.5,4.5,1\n", ["name the columns"]),
         ("id,tags\n", ["no rows"]),
         ("\n\n", ["empty"]),
@@ -117,6 +118,13 @@ def test_one_column_of_text_keeps_its_commas():
 def test_a_bad_csv_names_the_cause(text, words):
     message = refusal(lw.load_data, write("t.csv", text))
     assert all(word in message for word in ["t.csv", *words]), message
+
+
+@pytest.mark.parametrize("header", ["key,Labels,Labels,Labels", "a,a,a.1,a", "a.1,a,b,a"])
+def test_a_repeated_name_is_numbered_as_in_pandas(header):
+    path = write("t.csv", f"{header}\n1,2,3,4\n")
+    (table,) = Delimited().read_tables(Source(path))
+    assert list(table.names) == list(pd.read_csv(path).columns)
 
 
 def records():
