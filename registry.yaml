@@ -34,6 +34,9 @@ metric:
   average_precision: "labelweave.plugins.metrics.ranking:AveragePrecision"
   precision_at_k: "labelweave.plugins.metrics.ranking:PrecisionAtK"
   ndcg_at_k: "labelweave.plugins.metrics.ranking:NdcgAtK"
+  psp_at_k: "labelweave.plugins.metrics.ranking:PspAtK"
+  mean_average_precision: "labelweave.plugins.metrics.probabilities:MeanAveragePrecision"
+  micro_auprc: "labelweave.plugins.metrics.probabilities:MicroAuprc"
   micro_auc: "labelweave.plugins.metrics.probabilities:MicroAuc"
   macro_auc: "labelweave.plugins.metrics.probabilities:MacroAuc"
   calibration_error: "labelweave.plugins.metrics.probabilities:CalibrationError"
@@ -54,6 +57,7 @@ method:
   text_kernels: "labelweave.plugins.methods.stack.text_kernels:TextKernels"
   stacking: "labelweave.plugins.methods.stack.stacking:Stacking"
   tuned: "labelweave.plugins.methods.tuned:Tuned"
+  scikit_learn: "labelweave.plugins.methods.scikit_learn:ScikitLearn"
 preprocessor:
   min_max: "labelweave.plugins.preprocessors:MinMax"
   standard: "labelweave.plugins.preprocessors:Standard"

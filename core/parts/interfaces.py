@@ -76,10 +76,22 @@ class Metric(Part, kind="metric"):
     """Measures predictions on the known cells."""
 
     greater_is_better: ClassVar[bool]
+    needs_training: ClassVar[bool] = False
+    """Whether its value depends on the training labels, which it gets in `measure_with_training`."""
 
     @abstractmethod
     def measure(self, truth: Labels, scores: Floats, predicted: Bools) -> float:
         """NaN where the metric is undefined."""
+
+    def measure_with_training(
+        self, truth: Labels, scores: Floats, predicted: Bools, training: Labels
+    ) -> float:
+        """As `measure`, given also the training rows' labels, in the same columns."""
+        return self.measure(truth, scores, predicted)
+
+    def row_terms(self, truth: Labels, scores: Floats, predicted: Bools) -> tuple[Floats, Floats] | None:
+        """Two numbers for each row, if the metric is the ratio of their sums. A test over rows is then faster."""
+        return None
 
     def skipped(self, truth: Labels) -> dict[str, int]:
         """Counts of what the metric leaves out, keyed by a description."""

@@ -109,7 +109,7 @@ class FoldTask:
         result = FoldResult(
             self.repeat,
             self.fold,
-            measure(truth, scores, on, protocol.metrics),
+            measure(truth, scores, on, protocol.metrics, training=data.labels.take(self.train)),
             seconds,
             np.array([cell.sum(axis=0) for cell in cells]).T.tolist(),
             all_tallies(model),
@@ -120,7 +120,17 @@ class FoldTask:
         if self.copied is None:
             return result
         rows = np.flatnonzero(~self.copied & truth.is_labelled)
-        metrics = measure(truth.take(rows), scores[rows], on[rows], protocol.metrics) if len(rows) else {}
+        metrics = (
+            measure(
+                truth.take(rows),
+                scores[rows],
+                on[rows],
+                protocol.metrics,
+                training=data.labels.take(self.train),
+            )
+            if len(rows)
+            else {}
+        )
         copied_rows = int((self.copied & truth.is_labelled).sum())
         return replace(result, copied_rows=copied_rows, uncopied_rows=len(rows), uncopied_metrics=metrics)
 

@@ -86,10 +86,12 @@ def measure(
     predicted: Any = None,
     metrics: Sequence[Any] = DEFAULT_METRICS,
     label_names: Sequence[str] | None = None,
+    training: Any = None,
 ) -> dict[str, float]:
     """Each metric's value for scores (n, q). Without `predicted`, a label is on above 0.5.
 
     `label_names`, or the columns of a data frame, name the scores' labels.
+    `training` is the training rows' Y, for a metric that weighs labels by how rare they are there.
     """
     if label_names is None and is_frame(scores):
         label_names = [str(name) for name in scores.columns]
@@ -99,8 +101,27 @@ def measure(
     if not np.isfinite(scores).all():
         raise DataError("the scores hold NaN or infinity")
     on = scores > 0.5 if predicted is None else _decisions(predicted)
-    truth, scores, on = aligned(
-        Y.labels if isinstance(Y, Dataset) else as_labels(Y)[0], label_names, scores, on
-    )
+    truth, scores, on = aligned(_labels_of(Y), label_names, scores, on)
     parts = build(tuple[Metric, ...], metrics)
+    if training is not None:
+        taught = _in_columns_of(truth, _labels_of(training))
+        return {metric_title(m): float(m.measure_with_training(truth, scores, on, taught)) for m in parts}
+    if needy := [name_of(metric) for metric in parts if metric.needs_training]:
+        raise DataError(f"{needy[0]} needs the training rows' labels. Pass them to measure as training=")
     return {metric_title(metric): float(metric.measure(truth, scores, on)) for metric in parts}
+
+
+def _labels_of(Y: Any) -> Labels:
+    return Y.labels if isinstance(Y, Dataset) else as_labels(Y)[0]
+
+
+def _in_columns_of(truth: Labels, training: Labels) -> Labels:
+    if training.names == truth.names:
+        return training
+    if training.from_tags or not (are_positions(training.names) or are_positions(truth.names)):
+        return _matched_by_name(training, truth.names).select(np.arange(truth.count))
+    if training.count != truth.count:
+        raise DataError(
+            f"the training rows have {training.count:,} labels, but the scores have {truth.count:,}"
+        )
+    return training

@@ -111,4 +111,7 @@ class Tuned(Method):
         weighed, truth = whole.weighed(np.concatenate(folds), np.concatenate(outcomes))
         scores, *margins = weighed.transpose(1, 0, 2)
         metrics = self.metric, build(Metric, "micro_f1")
-        return [[metric.measure(truth, scores, margin > 0) for metric in metrics] for margin in margins]
+        return [
+            [metric.measure_with_training(truth, scores, margin > 0, whole.labels) for metric in metrics]
+            for margin in margins
+        ]

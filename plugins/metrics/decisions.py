@@ -12,14 +12,27 @@ Average = Literal["micro", "macro", "sample"]
 EMPTY_LABELS = "labels with no positive and no prediction in a fold, which macro averages leave out"
 
 
+def _wrong(truth: Labels, predicted: Bools) -> Bools:
+    return np.asarray((predicted != truth.positive) & truth.known)
+
+
+def _counts(truth: Labels, predicted: Bools, axis: int | None) -> list[Index]:
+    """Hits, predicted labels and true labels."""
+    cells = predicted & truth.positive, predicted & truth.known, truth.positive
+    return [np.asarray(np.count_nonzero(marked, axis=axis)) for marked in cells]
+
+
 class HammingLoss(Metric):
     """The share of cells that are wrong."""
 
     greater_is_better = False
 
     def measure(self, truth: Labels, scores: Floats, predicted: Bools) -> float:
-        wrong = (predicted != truth.positive) & truth.known
+        wrong = _wrong(truth, predicted)
         return float(ratio(np.count_nonzero(wrong), np.count_nonzero(truth.known), np.nan))
+
+    def row_terms(self, truth: Labels, scores: Floats, predicted: Bools) -> tuple[Floats, Floats]:
+        return _wrong(truth, predicted).sum(axis=1, dtype=float), truth.known.sum(axis=1, dtype=float)
 
 
 class ExactMatch(Metric):
@@ -28,8 +41,12 @@ class ExactMatch(Metric):
     greater_is_better = True
 
     def measure(self, truth: Labels, scores: Floats, predicted: Bools) -> float:
-        wrong_rows = ((predicted != truth.positive) & truth.known).any(axis=1).sum()
+        wrong_rows = _wrong(truth, predicted).any(axis=1).sum()
         return 1 - float(ratio(wrong_rows, len(truth.labelled_rows), np.nan))
+
+    def row_terms(self, truth: Labels, scores: Floats, predicted: Bools) -> tuple[Floats, Floats]:
+        counted = truth.is_labelled.astype(float)
+        return counted - _wrong(truth, predicted).any(axis=1), counted
 
 
 class Overlap(Metric):
@@ -54,9 +71,16 @@ class Overlap(Metric):
 
     def measure(self, truth: Labels, scores: Floats, predicted: Bools) -> float:
         axis = {"micro": None, "macro": 0, "sample": 1}[self.averaging()]
-        cells = predicted & truth.positive, predicted & truth.known, truth.positive
-        hits, given, true = (np.asarray(np.count_nonzero(marked, axis=axis)) for marked in cells)
+        hits, given, true = _counts(truth, predicted, axis)
         return self.of_counts(hits, given, true, np.asarray(truth.known.any(axis=axis)))
+
+    def row_terms(self, truth: Labels, scores: Floats, predicted: Bools) -> tuple[Floats, Floats] | None:
+        if self.averaging() == "macro":
+            return None
+        top, bottom = self.fraction(*_counts(truth, predicted, axis=1))
+        if self.averaging() == "micro":
+            return top.astype(float), bottom.astype(float)
+        return ratio(top, bottom, self.when_empty or 0.0) * truth.is_labelled, truth.is_labelled.astype(float)
 
     def of_counts(self, hits: Index, predicted: Index, true: Index, seen: Bools) -> float:
         """The mean over the labels, the rows or the one pool of cells. `seen` marks those with a known cell."""

@@ -13,6 +13,38 @@ def label_areas(truth: Labels, scores: Floats) -> list[float]:
     return [area_under_curve(column[on], column[off]) for column, on, off in columns]
 
 
+def _average_precision(positives: Floats, negatives: Floats) -> float:
+    """The mean, over the positives, of the precision of a cut at that positive's score."""
+    if not len(positives):
+        return np.nan
+    hits, false = (len(side) - np.sort(side).searchsorted(positives) for side in (positives, negatives))
+    return float((hits / (hits + false)).mean())
+
+
+class MicroAuprc(Metric):
+    """The area under the precision-recall curve of all cells together, in steps, with no interpolation."""
+
+    greater_is_better = True
+
+    def measure(self, truth: Labels, scores: Floats, predicted: Bools) -> float:
+        return _average_precision(scores[truth.positive], scores[truth.negative])
+
+
+class MeanAveragePrecision(Metric):
+    """Label-wise mAP: the mean area under the precision-recall curve, over the labels that have a positive."""
+
+    greater_is_better = True
+
+    def measure(self, truth: Labels, scores: Floats, predicted: Bools) -> float:
+        columns = zip(scores.T, truth.positive.T, truth.negative.T)
+        areas = [_average_precision(column[on], column[off]) for column, on, off in columns if on.any()]
+        return float(np.mean(areas)) if areas else np.nan
+
+    def skipped(self, truth: Labels) -> dict[str, int]:
+        without_positive = int((~truth.positive.any(axis=0)).sum())
+        return {"labels with no positive in a test fold, which have no average precision": without_positive}
+
+
 class MicroAuc(Metric):
     """The area under the ROC curve of all cells together."""
 

@@ -1,11 +1,12 @@
 """Metrics of each row's ranking of its known labels. A tie counts against the model."""
 
 from abc import abstractmethod
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from labelweave.core import Bools, Floats, Index, Labels, Metric, Param
+from labelweave.core.numerics.arrays import ratio
 from labelweave.core.numerics.budget import CACHE_BYTES, row_blocks
 
 
@@ -28,6 +29,22 @@ def _rankable(truth: Labels) -> Bools:
     return np.asarray(truth.positive.any(axis=1) & truth.negative.any(axis=1))
 
 
+def _uncounted(truth: Labels, counted: Bools) -> dict[str, int]:
+    left_out = truth.is_labelled & ~counted
+    return {"rows with no label or every label, which cannot be ranked": int(left_out.sum())}
+
+
+def _in_blocks(chosen: Bools, truth: Labels) -> list[Index]:
+    rows = np.flatnonzero(chosen)
+    return [rows[block] for block in row_blocks(len(rows), 8 * truth.count, CACHE_BYTES // 8)]
+
+
+def _top(gains: Any, truth: Labels, scores: Floats, k: int) -> Any:
+    """The gains of each row's k best-scored labels. Among tied labels, the least gain comes first."""
+    order = np.lexsort((gains, np.where(truth.known, -scores, np.inf)))
+    return np.take_along_axis(gains, order[:, :k], axis=1)
+
+
 class _RowMean(Metric):
     @abstractmethod
     def row_values(self, truth: Labels, scores: Floats) -> Floats:
@@ -39,17 +56,19 @@ class _RowMean(Metric):
     def value_without_labels(self) -> float:
         return 0.0
 
-    def measure(self, truth: Labels, scores: Floats, predicted: Bools) -> float:
+    def row_terms(self, truth: Labels, scores: Floats, predicted: Bools) -> tuple[Floats, Floats]:
         counted = self.counted(truth)
-        rows = np.flatnonzero(counted & truth.positive.any(axis=1))
-        total = self.value_without_labels() * (counted.sum() - len(rows))
-        for block in row_blocks(len(rows), 8 * truth.count, CACHE_BYTES // 8):
-            total += self.row_values(truth.take(rows[block]), scores[rows[block]]).sum()
-        return float(total / counted.sum()) if counted.any() else np.nan
+        values = self.value_without_labels() * counted
+        for rows in _in_blocks(counted & truth.positive.any(axis=1), truth):
+            values[rows] = self.row_values(truth.take(rows), scores[rows])
+        return values, counted.astype(float)
+
+    def measure(self, truth: Labels, scores: Floats, predicted: Bools) -> float:
+        values, counted = self.row_terms(truth, scores, predicted)
+        return float(ratio(values.sum(), counted.sum(), np.nan))
 
     def skipped(self, truth: Labels) -> dict[str, int]:
-        left_out = truth.is_labelled & ~self.counted(truth)
-        return {"rows with no label or every label, which cannot be ranked": int(left_out.sum())}
+        return _uncounted(truth, self.counted(truth))
 
 
 class _PaperMetric(_RowMean):
@@ -115,8 +134,7 @@ class _AtK(_RowMean):
     k: Annotated[int, Param("how many of the top labels count", ge=1)] = 3
 
     def top(self, truth: Labels, scores: Floats) -> Bools:
-        order = np.lexsort((truth.positive, np.where(truth.known, -scores, np.inf)))
-        return np.take_along_axis(truth.positive, order[:, : self.k], axis=1)
+        return np.asarray(_top(truth.positive, truth, scores, self.k))
 
 
 class PrecisionAtK(_AtK):
@@ -134,3 +152,39 @@ class NdcgAtK(_AtK):
         discounts = 1 / np.log2(np.arange(top.shape[1]) + 2)
         best = np.cumsum(discounts)[np.minimum(truth.positive.sum(axis=1), len(discounts)) - 1]
         return np.asarray(top @ discounts / best)
+
+
+class PspAtK(Metric):
+    """Propensity-scored precision at k (Jain et al., 2016), over the best possible. Rare labels count for more."""
+
+    greater_is_better = True
+    needs_training = True
+    k: Annotated[int, Param("how many of the top labels count", ge=1)] = 3
+    a: Annotated[float, Param("the propensity model's exponent A", ge=0)] = 0.55
+    b: Annotated[float, Param("the propensity model's offset B", gt=0)] = 1.5
+
+    def inverse_propensities(self, training: Labels) -> Floats:
+        """1 + (ln N - 1) ((B + 1) / (N_l + B))^A, for N labelled rows of which N_l have the label."""
+        rows = len(training.labelled_rows)
+        rarity = ((self.b + 1) / (training.positive.sum(axis=0) + self.b)) ** self.a
+        return np.asarray(1 + (np.log(max(rows, np.e)) - 1) * rarity)
+
+    def measure_with_training(
+        self, truth: Labels, scores: Floats, predicted: Bools, training: Labels
+    ) -> float:
+        return self._share_of_best(truth, scores, self.inverse_propensities(training))
+
+    def measure(self, truth: Labels, scores: Floats, predicted: Bools) -> float:
+        """With no training labels, all labels count alike."""
+        return self._share_of_best(truth, scores, np.ones(truth.count))
+
+    def _share_of_best(self, truth: Labels, scores: Floats, weights: Floats) -> float:
+        gained = best = 0.0
+        for rows in _in_blocks(_rankable(truth), truth):
+            gains = truth.positive[rows] * weights
+            gained += _top(gains, truth.take(rows), scores[rows], self.k).sum()
+            best += np.sort(gains, axis=1)[:, -self.k :].sum()
+        return float(ratio(gained, best, np.nan))
+
+    def skipped(self, truth: Labels) -> dict[str, int]:
+        return _uncounted(truth, _rankable(truth))

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import labels_of, refusal, with_gaps
+from helpers import REGISTRY, labels_of, refusal, with_gaps
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sk
@@ -33,6 +33,8 @@ def test_metrics_match_scikit_learn(seed):
         ({"use": "ranking_loss", **theirs}, sk.label_ranking_loss(Y, scores)),
         ({"use": "coverage", **theirs}, sk.coverage_error(Y, scores)),
         ({"use": "average_precision", **theirs}, sk.label_ranking_average_precision_score(Y, scores)),
+        ("mean_average_precision", sk.average_precision_score(Y, scores, average="macro")),
+        ("micro_auprc", sk.average_precision_score(Y, scores, average="micro")),
         ("micro_auc", sk.roc_auc_score(Y, scores, average="micro")),
         ("macro_auc", sk.roc_auc_score(Y, scores, average="macro")),
     ]
@@ -101,3 +103,37 @@ def test_calibration_error_worked_by_hand():
     assert value("calibration_error", [[1, 0], [0, 0]], [[0.85, 0.85], [0.1, 0.1]]) == pytest.approx(
         (0.7 + 0.2) / 4
     )
+
+
+def test_mean_average_precision_leaves_out_a_label_with_no_positive():
+    Y, scores = np.array([[1, 0], [0, 0], [np.nan, 0]]), np.array([[0.5, 0.1], [0.6, 0.2], [0.9, 0.3]])
+    assert value("mean_average_precision", Y, scores) == 0.5
+    assert list(build(Metric, "mean_average_precision").skipped(labels_of(Y)).values()) == [1]
+
+
+def test_propensity_scored_precision_worked_by_hand():
+    training = np.arange(100)[:, None] < [50, 10, 0]
+    common, rare, unseen = (1 + (np.log(100) - 1) * 2.5**0.55 * (n + 1.5) ** -0.55 for n in (50, 10, 0))
+    Y, scores = [[1, 1, 0], [0, 1, 1], [1, 0, 1]], [[0.9, 0.2, 0.1], [0.9, 0.5, 0.1], [0.7, 0.1, 0.7]]
+    found = lw.measure(Y, scores, metrics=[{"use": "psp_at_k", "k": 1}], training=training)
+    assert found["psp_at_k(k=1)"] == pytest.approx((common + 0 + common) / (rare + unseen + unseen))
+    assert "training=" in refusal(lw.measure, Y, scores, metrics=["psp_at_k"])
+    assert "2 labels" in refusal(lw.measure, Y, scores, metrics=["psp_at_k"], training=training[:, :2])
+
+
+def test_training_labels_are_matched_by_name():
+    def psp(training):
+        Y, scores = [["a", "b"], ["c"]], [[0.9, 0.1, 0.2], [0.9, 0.1, 0.2]]
+        return lw.measure(Y, scores, None, [{"use": "psp_at_k", "k": 1}], ["a", "b", "c"], training)
+
+    assert psp([["b"]] * 9 + [["c", "z"]]) == psp([[0, 1, 0]] * 9 + [[0, 0, 1]])
+
+
+@given(st.integers(0, 10**6))
+def test_row_terms_add_up_to_the_metric(seed):
+    Y, scores = random_case(seed, 12)
+    truth = labels_of(with_gaps(Y, 0.4, seed))
+    for metric in (build(Metric, name) for name in REGISTRY["metric"]):
+        if terms := metric.row_terms(truth, scores, scores > 0.5):
+            expected = metric.measure(truth, scores, scores > 0.5)
+            assert terms[0].sum() == pytest.approx(expected * terms[1].sum()) or not terms[1].any()
