@@ -97,6 +97,11 @@ reader:
   mat: "labelweave.plugins.readers.matrices:Matlab"
   libsvm: "labelweave.plugins.readers.libsvm:Libsvm"
   arff: "labelweave.plugins.readers.arff:Arff"
+interpreter:  # The last is asked first.
+  columns: "labelweave.plugins.interpreters.columns:Columns"
+  labels: "labelweave.plugins.interpreters.labels:LabelColumns"
+  row_per_tag: "labelweave.plugins.interpreters.row_per_tag:RowPerTag"
+  leaks: "labelweave.plugins.interpreters.leaks:Leaks"
 dataset:
   generated: "labelweave.plugins.datasets.generated:Generated"
   emotions: "labelweave.plugins.datasets.public:Emotions"

@@ -4,7 +4,24 @@ if __name__ != "labelweave.core":  # Under a second name, every class would exis
     raise ImportError("import this package as labelweave.core")
 
 from labelweave.core.data.blocks import VECTOR_KINDS, Block, BlockKind, Split, joined, stacked
+from labelweave.core.data.cells import (
+    Nested,
+    TypedNumber,
+    cell_text,
+    has_id_name,
+    is_missing,
+    text_column,
+    unguarded,
+)
 from labelweave.core.data.dataset import Dataset
+from labelweave.core.data.decisions import (
+    CONVENTIONS,
+    ROLES,
+    ColumnOptions,
+    Decisions,
+    LabelOptions,
+    LabelReading,
+)
 from labelweave.core.data.files import (
     Source,
     atomic_write,
@@ -16,19 +33,17 @@ from labelweave.core.data.files import (
 )
 from labelweave.core.data.groups import groups_from_values
 from labelweave.core.data.inputs import as_table, table_from_columns
-from labelweave.core.data.label_columns import check_label_size, labels_from_numbers
+from labelweave.core.data.label_numbers import check_label_size, labels_from_numbers
 from labelweave.core.data.labels import Labels, Wording
-from labelweave.core.data.roles import has_id_name
+from labelweave.core.data.merging import disagreeing_rows
 from labelweave.core.data.samples import Named, NeighbourIndex, Samples
-from labelweave.core.data.spelling import is_missing
+from labelweave.core.data.stacking import stack_tables
 from labelweave.core.data.table import (
     MAX_COLUMNS,
+    MAX_LABELS,
     Table,
-    cell_text,
     check_names,
     name_key,
-    stack_tables,
-    text_column,
 )
 from labelweave.core.data.words import UNSPACED, occurrences, pair_keys, tokenise
 from labelweave.core.errors import (
@@ -65,6 +80,7 @@ from labelweave.core.parts.interfaces import (
     SampleGraph,
     Splitter,
 )
+from labelweave.core.parts.interpreter import Interpreter
 from labelweave.core.parts.one_label import BinaryModel, OneLabelLearner
 from labelweave.core.parts.overrides import grid_points, override, walk_settings
 from labelweave.core.parts.registry import KINDS, Entry, Registry, catalogue, hookimpl
@@ -110,8 +126,9 @@ from labelweave.core.pipeline.held_out import (
     stratified_share,
     with_their_groups,
 )
-from labelweave.core.pipeline.loading import TEST_ROWS, conventions_of, open_data, split_labels
+from labelweave.core.pipeline.loading import conventions_of, split_labels
 from labelweave.core.pipeline.model import Model, constant_label_warning
+from labelweave.core.pipeline.opening import TEST_ROWS, open_data
 from labelweave.core.pipeline.recipe import Protocol, Recipe, locate, read_recipe
 from labelweave.core.pipeline.scoring import metric_title
 from labelweave.core.pipeline.training import (
@@ -125,9 +142,12 @@ from labelweave.core.pipeline.training import (
 from labelweave.core.progress import counted, stage
 
 __all__ = [
+    "CONVENTIONS",
     "FEWEST_ROWS",
     "KINDS",
     "MAX_COLUMNS",
+    "MAX_LABELS",
+    "ROLES",
     "TEST_ROWS",
     "UNSPACED",
     "VECTOR_KINDS",
@@ -139,10 +159,12 @@ __all__ = [
     "Classifier",
     "Clusterer",
     "ColumnCoder",
+    "ColumnOptions",
     "Conditional",
     "DataError",
     "DataSource",
     "Dataset",
+    "Decisions",
     "Encoder",
     "Entry",
     "Evaluation",
@@ -155,7 +177,10 @@ __all__ = [
     "FoldTask",
     "Index",
     "Influence",
+    "Interpreter",
     "LabelGraph",
+    "LabelOptions",
+    "LabelReading",
     "Labels",
     "LabelweaveError",
     "LabelweaveWarning",
@@ -167,6 +192,7 @@ __all__ = [
     "Model",
     "Named",
     "NeighbourIndex",
+    "Nested",
     "OneLabelLearner",
     "Orderer",
     "Param",
@@ -196,6 +222,7 @@ __all__ = [
     "TextContext",
     "Thresholder",
     "Trial",
+    "TypedNumber",
     "Wording",
     "all_remarks",
     "all_tallies",
@@ -216,6 +243,7 @@ __all__ = [
     "declarations",
     "default",
     "describe_type",
+    "disagreeing_rows",
     "draw_seed",
     "filled",
     "fold_tasks",
@@ -259,6 +287,7 @@ __all__ = [
     "text_column",
     "tokenise",
     "under_key",
+    "unguarded",
     "walk_fitted",
     "walk_settings",
     "with_places",

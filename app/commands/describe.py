@@ -4,7 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from labelweave.app.commands import options
 from labelweave.app.insight.describe import RARE_POSITIVES, describe
-from labelweave.app.output.terminal import aligned, outline, print_json
+from labelweave.app.output.decisions import decision_lines
+from labelweave.app.output.terminal import aligned, outline, print_json, printable
 from labelweave.core import stage
 
 _SHOWN_NUMBERS = 20
@@ -21,8 +22,9 @@ def run(arguments: Namespace) -> None:
     with stage("describing"):
         found = describe(data)
     if arguments.json:
-        print_json(found)
+        print_json(found | {"decisions": decision_lines(data)})
         return
+    del found["remarks"]  # They are among the decisions.
     columns, positives = found.pop("columns"), found.pop("positives")
     always = "rows", "features", "labels", "unlabelled_rows", "duplicate_rows"
     found[f"rare_labels_(under_{RARE_POSITIVES}_rows)"] = found.pop("rare_labels")
@@ -31,6 +33,8 @@ def run(arguments: Namespace) -> None:
             {key: value for key, value in found.items() if key in always or (value and key != "label_names")}
         )
     )
+    if lines := decision_lines(data):
+        print("\n" + "\n".join(map(printable, lines)))
     plain = [name for name, column in columns.items() if column == {"role": "number", "missing": 0}]
     hidden = set(plain[_SHOWN_NUMBERS:])
     if shown := [[name, *column.values()] for name, column in columns.items() if name not in hidden]:

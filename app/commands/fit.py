@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from labelweave import explain, load_recipe
 from labelweave.app.commands import options
+from labelweave.app.output.decisions import decision_lines
 from labelweave.app.output.quality import quality_lines
 from labelweave.app.output.terminal import outline, printable
 from labelweave.core import stage
@@ -51,11 +52,13 @@ def run(arguments: Namespace) -> None:
         f"Saved {arguments.out}. Labels: {len(fitted.label_names):,}. Rows: {fitted.labelled_rows:,} labelled, "
         f"{fitted.rows - fitted.labelled_rows:,} unlabelled."
     )
+    lines += decision_lines(data)
     print("\n".join(map(printable, lines)))
     roles = {
         f"{role}_columns": data.table.with_role(role) for role in dict.fromkeys(data.table.roles.values())
     }
-    summary["remarks"] += options.text_hint(arguments, data)
+    remarks = [remark for remark in summary["remarks"] if remark not in lines]
+    summary["remarks"] = remarks + options.text_hint(arguments, data)
     shown = {key: summary[key] for key in (_VERBOSE if arguments.verbose else _BRIEF) if key in summary}
     if report := outline({key: names for key, names in roles.items() if names} | summary["counts"] | shown):
         print(report)

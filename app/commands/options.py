@@ -17,7 +17,8 @@ def add_reading(parser: ArgumentParser, with_labels: bool = True) -> None:
         group.add_argument(
             "--labels",
             metavar="SPEC",
-            help="a tags column; a list or pattern of 0/1 columns; a Mulan XML file; or a count (6 first, -6 last)",
+            help="a tags column; a list, pattern or range (FIRST:LAST) of columns; a Mulan XML file; "
+            "or a count (6 first, -6 last)",
         )
         group.add_argument(
             "--label-list",
@@ -28,11 +29,21 @@ def add_reading(parser: ArgumentParser, with_labels: bool = True) -> None:
             "--blank", choices=["unknown", "none"], default="unknown", help="what a blank label cell means"
         )
         group.add_argument(
+            "--separator",
+            action="append",
+            metavar="MARK",
+            help="what separates tags, such as ';' or space; none for one tag a cell; may be repeated",
+        )
+        group.add_argument("--marks", metavar="YES/NO", help="the words for yes and no in label columns")
+        group.add_argument(
+            "--merge-by", metavar="COLUMN", help="rows that share this column's value are one item; or none"
+        )
+        group.add_argument(
             "--role",
             action="append",
             default=[],
             metavar="COLUMN=ROLE",
-            help="number, category, date, text, id, weight or ignore; may be repeated",
+            help="number, category, list, vector, date, text, id, weight or ignore; may be repeated",
         )
     group.add_argument("--encoding", default="utf-8", help="of a text file (default: utf-8)")
     group.add_argument(
@@ -55,7 +66,9 @@ def _pairs(texts: Sequence[str], option: str, from_right: bool = False) -> dict[
 
 def dataset(arguments: Namespace, source: str, test: str | None = None, groups: str | None = None) -> Dataset:
     roles = _pairs(arguments.role, "--role", from_right=True)
-    options = reading_options(arguments) | {"label_list": arguments.label_list}
+    options = reading_options(arguments) | {
+        name: getattr(arguments, name) for name in ("label_list", "separator", "marks", "merge_by")
+    }
     return load_data(
         source, arguments.labels, test=test, groups=groups, roles=roles, blank=arguments.blank, **options
     )
@@ -104,6 +117,9 @@ def check_output(out: str | None, *inputs: str) -> None:
         raise LabelweaveError(f"{out}: cannot be written: it must be a file in a folder that exists")
     if os.path.exists(out) and any(os.path.exists(path) and os.path.samefile(out, path) for path in inputs):
         raise LabelweaveError(f"{out}: this is also an input, and would be overwritten. Choose another name")
+    # By its mode, since an administrator may write to any file.
+    if os.path.isfile(out) and not os.stat(out).st_mode & 0o222:
+        raise LabelweaveError(f"{out}: this file is read-only. Choose another name, or make it writable")
 
 
 def text_hint(arguments: Namespace, data: Dataset) -> list[str]:

@@ -23,7 +23,8 @@ def _columns(table: Table) -> dict[str, dict[str, Any]]:
         name: {"role": "number", "missing": int(count)} for name, count in zip(table.number_names or (), gaps)
     }
     for name, values in table.cells.items():
-        missing = sum(map(is_missing, values)) if values.dtype == object else np.isnan(values).sum()
+        first_numbers = values.reshape(len(table), -1)[:, 0]
+        missing = sum(map(is_missing, values)) if values.dtype == object else np.isnan(first_numbers).sum()
         found[name] = {"role": table.roles[name], "missing": int(missing)}
     return {name: found[name] for name in table.names[:_LISTED_COLUMNS]}
 
@@ -33,7 +34,9 @@ def _comparable(table: Table) -> Any:
     X = table.numbers.copy()
     np.nan_to_num(X.data if is_sparse(X) else X, copy=False, nan=np.pi)
     codes = [
-        np.unique(np.array([name_key(str(value)) for value in values], object), return_inverse=True)[1]
+        first_duplicates(np.nan_to_num(values, nan=np.pi))
+        if values.ndim > 1
+        else np.unique(np.array([name_key(str(value)) for value in values], object), return_inverse=True)[1]
         for name, values in table.cells.items()
         if table.roles[name] not in ("id", "ignore")
     ]

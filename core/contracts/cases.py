@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from labelweave.core.data.label_columns import labels_from_numbers
+from labelweave.core.data.label_numbers import labels_from_numbers
 from labelweave.core.data.labels import Labels
 from labelweave.core.data.samples import Samples
 from labelweave.core.numerics.arrays import Floats

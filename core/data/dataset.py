@@ -30,6 +30,7 @@ class Dataset:
     test_from: int | None = None
     holds_out: bool = False
     label_list: LabelList | None = None
+    merged_rows: Index | None = None  # Where rows were merged, the row that each row of the file went into.
 
     def __post_init__(self) -> None:
         if self.found_labels is not None and len(self.table) != len(self.found_labels):
@@ -67,9 +68,21 @@ class Dataset:
     def feature_count(self) -> int:
         return self.table.shape[1] - len(self.table.with_role("id") + self.table.with_role("ignore"))
 
+    @property
+    def file_rows(self) -> Index:
+        """For each row of the file, and then of its test file, the number of the row here that it went into."""
+        return np.arange(len(self.table)) if self.merged_rows is None else self.merged_rows
+
     def take(self, rows: Index) -> "Dataset":
         labels = None if self.found_labels is None else self.found_labels.take(rows)
-        return replace(self, table=self.table[rows], found_labels=labels, test_from=None, holds_out=False)
+        return replace(
+            self,
+            table=self.table[rows],
+            found_labels=labels,
+            test_from=None,
+            holds_out=False,
+            merged_rows=None,
+        )
 
     @cached_property
     def train(self) -> "Dataset":
@@ -118,7 +131,10 @@ class Dataset:
         codes = groups_from_values(self._one_for_each_row(np.asarray(values, object), "groups"))
         if len(codes) > 1 and not codes.any():
             raise DataError(f"{table.source}: all rows are in one group, so none could be held out")
-        return replace(self, table=replace(table, groups=codes))
+        decisions = replace(
+            table.decisions, grouped_by=table.find(groups) if isinstance(groups, str) else None
+        )
+        return replace(self, table=replace(table, groups=codes, decisions=decisions))
 
     def with_weights(self, weights: Any) -> "Dataset":
         """`weights` has a number of at least 0 for each labelled row. None changes nothing."""

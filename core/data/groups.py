@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from labelweave.core.data.spelling import is_missing
-from labelweave.core.data.table import name_key, text_column
+from labelweave.core.data.cells import is_missing, text_column
+from labelweave.core.data.table import name_key
 from labelweave.core.numerics.arrays import Index
 
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from labelweave.core.data.label_columns import labels_from_numbers, read_labels
+from labelweave.core.data.cells import has_id_name, is_missing, text_column
+from labelweave.core.data.decisions import LabelOptions
+from labelweave.core.data.label_numbers import labels_from_numbers
 from labelweave.core.data.labels import Labels
-from labelweave.core.data.roles import has_id_name
-from labelweave.core.data.spelling import is_missing
-from labelweave.core.data.table import Table, check_names, name_key, text_column
-from labelweave.core.data.tags import read_tags
+from labelweave.core.data.table import Table, check_names, name_key
 from labelweave.core.errors import DataError, listed
+from labelweave.core.parts.interpreter import labels_in
 
 _CATEGORY_TYPES = ("category", "Categorical", "Enum")
 
@@ -34,6 +34,20 @@ def _column(values: Any) -> Any:
     return np.array(items) if set(map(type, items)) == {bool} else np.fromiter(items, object, len(items))
 
 
+def _vectors(values: Any) -> Any:
+    """A column of equally long lists of floats as an (n, k) array, which is far smaller than their text."""
+    first = next((row for row in values if row is not None and row is not np.nan), None)
+    if not (
+        isinstance(first, list | np.ndarray) and len(first) > 1 and isinstance(first[0], float | np.floating)
+    ):
+        return None
+    gap = np.full(len(first), np.nan)
+    try:
+        return np.array([gap if row is None or row is np.nan else row for row in values], float)
+    except (ValueError, TypeError):
+        return None
+
+
 def table_from_columns(columns: list[tuple[str, Any]], source: str) -> Table:
     """From typed columns. Whole numbers under an id's name stay text, so that long ones keep every digit."""
     names = [name for name, _ in columns]
@@ -42,8 +56,11 @@ def table_from_columns(columns: list[tuple[str, Any]], source: str) -> Table:
     for name, values in columns:
         kind = getattr(getattr(values, "dtype", None), "kind", "O")
         array = np.asarray(values) if kind in "biuf" else None
-        if array is None or array.dtype == object or (has_id_name(name) and kind in "iu"):
-            cells[name] = text_column(values)
+        if array is not None and array.ndim == 2:
+            cells[name] = array
+        elif array is None or array.dtype == object or (has_id_name(name) and kind in "iu"):
+            vectors = _vectors(values)
+            cells[name] = text_column(values) if vectors is None else vectors
         else:
             numbers[name] = array
     rows = len(columns[0][1]) if columns else 0
@@ -96,7 +113,7 @@ def _array(values: Any, source: str) -> Any:
         raise DataError(f"{source}: its rows have different lengths") from None
 
 
-def as_labels(Y: Any, texts_are_tags: bool = False) -> tuple[Labels, tuple[Any, ...] | None, bool]:
+def as_labels(Y: Any, listed_tags: tuple[str, ...] = ()) -> tuple[Labels, tuple[Any, ...] | None, bool]:
     """The labels; the two values of a single label, if they are not 0 and 1; and whether Y was flat."""
     if Y is None:
         raise DataError("fitting requires y to be passed, but the target y is None")
@@ -104,18 +121,17 @@ def as_labels(Y: Any, texts_are_tags: bool = False) -> tuple[Labels, tuple[Any, 
         return Y, None, False
     if is_frame(Y):
         table = as_table(Y, "Y")
-        return read_labels(table, table.names, blank_is_none=False), None, False
+        return labels_in(table, LabelOptions(table.names, listed=listed_tags)), None, False
     if sparse.issparse(Y):
         return labels_from_numbers(Y, None, "Y"), None, False
     named_as_tags = name_key(str(getattr(Y, "name", ""))) in ("tags", "labels")
     Y = _column(Y)
-    has_texts = texts_are_tags and isinstance(Y, Iterable) and any(isinstance(row, str | None) for row in Y)
+    has_texts = (
+        bool(listed_tags) and isinstance(Y, Iterable) and any(isinstance(row, str | None) for row in Y)
+    )
     if _holds_tags(Y, named_as_tags or has_texts):
-        return (
-            read_tags(table_from_columns([("tags", list(Y))], "Y"), "tags", blank_is_none=False),
-            None,
-            False,
-        )
+        table = table_from_columns([("tags", list(Y))], "Y")
+        return labels_in(table, LabelOptions("tags", listed=listed_tags, tags_only=True)), None, False
     array = _array(Y, "Y")
     if array.ndim not in (1, 2) or array.dtype.kind == "c" or 0 in array.shape[1:]:
         raise DataError(f"Y must be real, with shape (rows, labels) or (rows,); its shape is {array.shape}")
@@ -138,7 +154,8 @@ def _holds_tags(Y: Any, named_as_tags: bool) -> bool:
         return True
     first = next((row for row in Y if isinstance(row, list | tuple | set | np.ndarray) and len(row)), None)
     if first is not None:
-        return isinstance(next(iter(first)), str)
+        # A column of lists is read as a file's would be. Nested lists of numbers are a matrix.
+        return isinstance(next(iter(first)), str | dict) or not isinstance(Y, list | tuple)
     texts = {name_key(row) for row in Y if isinstance(row, str) and not is_missing(row)}
     if any(mark in text for text in texts for mark in ";,|["):
         return True

@@ -4,11 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from labelweave.core.data.label_columns import check_label_size, read_labels
+from labelweave.core.data.cells import unguarded
+from labelweave.core.data.decisions import LabelOptions
+from labelweave.core.data.label_numbers import check_label_size
 from labelweave.core.data.labels import Labels
-from labelweave.core.data.table import Table, name_key, text_column
+from labelweave.core.data.table import Table, name_key
 from labelweave.core.errors import DataError, listed, nearest_name, quoted
 from labelweave.core.parts.fitted import Fitted
+from labelweave.core.parts.interpreter import labels_in
 
 _COLUMNS = ("tag", "description", "parent", "new")
 
@@ -31,9 +34,7 @@ class LabelList(Fitted):
         others = [name for name in table.names if name_key(name) not in _COLUMNS]
         for name in others:
             hint = nearest_name(name, [column for column in _COLUMNS if table.find(column) is None])
-            has_words = any(
-                character.isalpha() for text in text_column(table.column(name)) for character in text
-            )
+            has_words = any(character.isalpha() for text in table.texts(name) for character in text)
             if has_words and table.find("description") is None and not hint.startswith("Did you"):
                 hint = "Did you mean 'description'? If not, remove it."
             if hint.startswith("Did you"):
@@ -42,7 +43,7 @@ class LabelList(Fitted):
         def texts(column: str) -> tuple[str, ...]:
             found = table.find(column)
             return (
-                tuple(" ".join(text.split()) for text in text_column(table.column(found)))
+                tuple(" ".join(unguarded(text).split()) for text in table.texts(found))
                 if found
                 else ("",) * len(table)
             )
@@ -98,10 +99,5 @@ def _new_marks(table: Table) -> tuple[bool, ...]:
     column = table.find("new")
     if column is None:
         return (False,) * len(table)
-    marks = read_labels(table, [column], blank_is_none=True)
-    if not marks.from_tags:
-        return tuple(marks.positive[:, 0].tolist())
-    if odd := [j for j, name in enumerate(marks.names) if name_key(name) != "new"]:
-        place = table.place(int(marks.positive[:, odd[0]].argmax()), column)
-        raise DataError(f"{place}: {quoted(marks.names[odd[0]])} is neither a yes nor a no")
-    return tuple(bool(row.any()) for row in marks.positive)
+    marks = labels_in(table, LabelOptions([column], marks=("new", ""), blank_is_none=True))
+    return tuple(marks.positive[:, 0].tolist())

@@ -1,15 +1,26 @@
 """The columns that a model was fitted on, and how other tables are matched to them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from labelweave.core.data.roles import settle
+from labelweave.core.data.decisions import ColumnOptions, Decisions
 from labelweave.core.data.table import Table
 from labelweave.core.errors import DataError, listed
 from labelweave.core.parts.fitted import Fitted
+from labelweave.core.parts.interpreter import settle, unwrapped
+
+_TAGGING_COLUMNS = ("lw_tags", "lw_status", "lw_confidence", "lw_note")
+
+
+def without_tagging_columns(table: Table, named: Collection[str] = ()) -> Table:
+    """Without what the `tag` command wrote, unless the caller `named` it."""
+    kept = {table.find(name) for name in named}
+    own = [name for name in table.names if name[:3].lower() == "lw_" and name.lower() in _TAGGING_COLUMNS]
+    return table.without([name for name in own if name not in kept]) if own else table
 
 
 class Schema(Fitted):
@@ -21,18 +32,23 @@ class Schema(Fitted):
     other_roles: tuple[tuple[str, str], ...]
     spellings: tuple[tuple[str, str], ...]
     order: tuple[str, ...] = ()  # The names as the file had them, unless all are numbers.
+    decisions: Decisions | None = None  # Models of formats 1 and 2 have none.
 
     @classmethod
     def of(cls, table: Table) -> "Schema":
         roles = tuple((name, table.roles[name]) for name in table.names if name in table.cells)
         width, spellings = table.numbers.shape[1], tuple(table.spellings.items())
-        return cls(
-            width, table.number_names, table.first_index, roles, spellings, table.names if roles else ()
-        )
+        order = table.names if roles else ()
+        return cls(width, table.number_names, table.first_index, roles, spellings, order, table.decisions)
+
+    @property
+    def decided(self) -> Decisions:
+        return self.decisions or Decisions()
 
     @property
     def id_names(self) -> list[str]:
-        return [name for name, role in self.other_roles if role == "id"]
+        """The columns that go to the output: the ids, and then the features that are named like one."""
+        return [name for name, role in self.other_roles if role == "id"] + list(self.decided.carried)
 
     @property
     def feature_roles(self) -> dict[str, str]:
@@ -41,14 +57,22 @@ class Schema(Fitted):
 
     @property
     def feature_names(self) -> list[str]:
-        roles = self.feature_roles
-        return [name for name in self.order if name in roles] or list(roles)
+        """The columns that a file must have."""
+        roles, derived = self.feature_roles, self.decided.derived
+        return [name for name in self.order if name in roles and name not in derived] or list(roles)
+
+    def unwrapped(self, table: Table) -> Table:
+        """A raw table, out of its tool's wrapping. A model from before exports were known reads them as it did."""
+        as_it_came = self.decisions is None and all(table.find(name) for name in self.feature_roles)
+        return table if as_it_came else unwrapped(table)
 
     def blank_row(self) -> Table:
-        cells = {
-            name: np.array([np.nan]) if role == "date" else np.array([""], object)
-            for name, role in self.other_roles
-        }
+        def blank(name: str, role: str) -> Any:
+            if role == "vector":
+                return np.full((1, int(dict(self.decided.forms)[name])), np.nan)
+            return np.array([np.nan]) if role == "date" else np.array([""], object)
+
+        cells = {name: blank(name, role) for name, role in self.other_roles}
         return Table(sparse.csr_array((1, self.width)), self.number_names, cells)
 
     def conform(self, table: Table, conventions: Mapping[str, str | None] | None = None) -> Table:
@@ -56,22 +80,27 @@ class Schema(Fitted):
         if self.first_index is not None and table.first_index is not None:
             return replace(table, numbers=table.renumbered(self.first_index, self.width))
         if self.number_names is None or not table.names:
-            return self._by_position(table if not table.names else settle(table, {}, conventions))
+            return self._by_position(
+                settle(without_tagging_columns(table), ColumnOptions({}, conventions or {}))
+            )
         needed = self.feature_roles
         if table.names == ("text",) == tuple(table.roles) and list(needed.values()) == ["text"]:
             # Bare texts are for the model's only column, whatever its name.
             table = replace(table, cells=dict.fromkeys(needed, table.cells["text"]), header=(), roles=needed)
-        if missing := [name for name in needed if table.find(name) is None]:
+        roles, derived = dict(self.other_roles) | needed, self.decided.derived
+        own = _found(table, roles)
+        if missing := [name for name in needed if name not in own and name not in derived]:
             raise DataError(f"{table.source}: the model needs the missing column(s) {listed(missing)}")
-        roles = dict(self.other_roles) | needed
-        own = {name: found for name in roles if (found := table.find(name)) is not None}
         used = set(own.values())
-        table = settle(
-            table.without([name for name in table.names if name not in used]),
+        options = ColumnOptions(
             {found: roles[name] for name, found in own.items()},
-            conventions,
+            conventions or {},
             {own[name]: spelling for name, spelling in self.spellings if name in own},
+            {own[name]: form for name, form in self.decided.forms if name in own},
         )
+        table = table.without([name for name in table.names if name not in used])
+        table = settle(self._as_typed(table, options), options)
+        own = _found(table, roles) if derived else own
         order = [table.positions[own[name]] for name in self.number_names]
         return replace(
             table,
@@ -79,11 +108,24 @@ class Schema(Fitted):
             number_names=self.number_names,
             cells={name: table.cells[found] for name, found in own.items() if found in table.cells},
             header=(),
+            as_typed={},
+            decisions=self.decided,
             roles={name: roles[name] for name in own},
             spellings={
                 name: table.spellings[found] for name, found in own.items() if found in table.spellings
             },
         )
+
+    def _as_typed(self, table: Table, options: ColumnOptions) -> Table:
+        """A table that was loaded by itself made its own decisions. Undo those that differ from the model's."""
+        theirs, ours = dict(table.decisions.forms), options.forms or {}
+        undone = {
+            name: cells
+            for name, cells in table.as_typed.items()
+            if (table.roles[name], theirs.get(name)) != (options.roles[name], ours.get(name))
+            and options.roles[name] != "ignore"
+        }
+        return table.with_cells(undone) if undone else table
 
     def _by_position(self, table: Table) -> Table:
         if words := [name for name, role in self.other_roles if role not in ("id", "ignore")]:
@@ -94,3 +136,8 @@ class Schema(Fitted):
                 f"{self.width} features as input"
             )
         return table
+
+
+def _found(table: Table, names: Collection[str]) -> dict[str, str]:
+    """The table's spelling of those names that it has."""
+    return {name: found for name in names if (found := table.find(name)) is not None}

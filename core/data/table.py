@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from labelweave.core.data.cells import text_column, unguarded
+from labelweave.core.data.decisions import Decisions
 from labelweave.core.data.labels import Labels
-from labelweave.core.errors import DataError, listed, nearest_name
-from labelweave.core.numerics.arrays import Floats, Index, Matrix, dense, is_sparse, join_rows
+from labelweave.core.errors import DataError, nearest_name
+from labelweave.core.numerics.arrays import Floats, Index, Matrix, dense, is_sparse
 
 MAX_COLUMNS = 5_000_000
 MAX_LABELS = 50_000
@@ -29,7 +31,8 @@ class Table:
 
     `numbers` (n, a) holds the columns stored as numbers, with NaN for missing; it may have no columns.
     `number_names` names them, or is None in a format without names. `cells` holds every other column
-    as an object array of text as typed, with "" for missing. The remaining fields are optional.
+    as an object array of text as typed, with "" for missing, or as an (n, k) array of vectors, with NaN
+    for missing. The remaining fields are optional.
     """
 
     numbers: Matrix
@@ -49,6 +52,13 @@ class Table:
     weights: Floats | None = None  # How much each row counts in training.
     groups: Index | None = None  # A number that each row shares with the rows that it belongs with.
     left_out: Mapping[str, str] = field(default_factory=dict)  # Columns that are no features, and why.
+    class_names: Mapping[str, Sequence[str]] = field(
+        default_factory=dict
+    )  # What a column's numbers stand for.
+    decisions: Decisions = Decisions()
+    as_typed: Mapping[str, NDArray[Any]] = field(
+        default_factory=dict
+    )  # The text of cells that were converted.
 
     def __len__(self) -> int:
         return int(self.numbers.shape[0])
@@ -67,11 +77,13 @@ class Table:
 
     @cached_property
     def _by_key(self) -> dict[str, str]:
-        return {name_key(name): name for name in self.names}
+        return {name_key(unguarded(name)): name for name in self.names}
 
     def find(self, name: str) -> str | None:
         """This table's spelling of a column's name."""
-        return name if name in self.cells or name in self.positions else self._by_key.get(name_key(name))
+        if name in self.cells or name in self.positions:
+            return name
+        return self._by_key.get(name_key(unguarded(name)))
 
     def require(self, name: str) -> str:
         if (found := self.find(name)) is None:
@@ -80,6 +92,11 @@ class Table:
 
     def column(self, name: str) -> NDArray[Any]:
         return self.cells[name] if name in self.cells else self.number_columns([name])[:, 0]
+
+    def texts(self, name: str) -> NDArray[Any]:
+        """A column's cells as text, however it is stored."""
+        values = self.column(name)
+        return values if values.dtype == object else text_column(values)
 
     def number_columns(self, names: Sequence[str]) -> Floats:
         return dense(self.numbers[:, [self.positions[name] for name in names]])
@@ -101,6 +118,7 @@ class Table:
             self,
             numbers=self.numbers[rows],
             cells={name: values[rows] for name, values in self.cells.items()},
+            as_typed={name: values[rows] for name, values in self.as_typed.items()},
             lines=None if self.lines is None else self.lines[rows],
             labels=None if self.labels is None else self.labels.take(rows),
             weights=None if self.weights is None else self.weights[rows],
@@ -114,12 +132,37 @@ class Table:
             self,
             cells={name: values for name, values in self.cells.items() if name not in gone},
             header=tuple(name for name in self.names if name not in gone),
+            as_typed={name: values for name, values in self.as_typed.items() if name not in gone},
         )
         if len(kept) == len(self.positions):
             return table
         columns = np.array([self.positions[name] for name in kept], np.intp)
         numbers = self.numbers[:, columns] if is_sparse(self.numbers) else self.numbers.take(columns, axis=1)
         return replace(table, numbers=numbers, number_names=kept)
+
+    def with_cells(self, cells: Mapping[str, NDArray[Any]]) -> "Table":
+        """With these columns in place of those of the same names. New ones come last."""
+        rest = self.without([name for name in cells if name in self.positions])
+        return replace(
+            rest, cells={**rest.cells, **cells}, header=tuple(dict.fromkeys([*self.names, *cells]))
+        )
+
+    def renamed(self, names: Mapping[str, str]) -> "Table":
+        """`names` maps columns to their new names. Another column that has such a name is dropped."""
+        new = {self.require(old): name for old, name in names.items()}
+        table = self.without(
+            [found for name in new.values() if (found := self.find(name)) and found not in new]
+        )
+
+        def rekeyed(by_name: Mapping[str, Any]) -> dict[str, Any]:
+            return {new.get(name, name): value for name, value in by_name.items() if table.find(name)}
+
+        header = tuple(new.get(name, name) for name in table.names)
+        check_names(header, self.source)
+        by_name = "cells", "roles", "spellings", "left_out", "class_names", "as_typed"
+        changes: dict[str, Any] = {key: rekeyed(getattr(table, key)) for key in by_name}
+        number_names = table.number_names and tuple(rekeyed(table.positions))
+        return replace(table, header=header, number_names=number_names, **changes)
 
     def renumbered(self, first_index: int, width: int) -> Matrix:
         """The features numbered first_index to first_index + width - 1, in a format with no fixed width."""
@@ -129,86 +172,6 @@ class Table:
         return sparse.csr_array(
             (cells.data[kept], (cells.row[kept], columns[kept])), shape=(len(self), width)
         )
-
-
-def stack_tables(tables: Sequence[Table]) -> Table:
-    """The rows of tables that have the same columns."""
-    first = tables[0]
-    if len(tables) == 1:
-        return first
-    blocks, start = [table.numbers for table in tables], None
-    if all(table.first_index is not None for table in tables):
-        start = min(table.first_index or 0 for table in tables)
-        end = max((table.first_index or 0) + table.shape[1] for table in tables)
-        blocks = [table.renumbered(start, end - start) for table in tables]
-    for table, block in zip(tables, blocks):
-        if odd := set(table.names) ^ set(first.names):
-            raise DataError(
-                f"{table.source}: its columns differ from the first rows' in {listed(sorted(odd))}"
-            )
-        if block.shape[1] != blocks[0].shape[1]:
-            raise DataError(
-                f"{table.source} has {block.shape[1]:,} features, and {first.source} has {blocks[0].shape[1]:,}"
-            )
-    labels = [table.labels for table in tables if table.labels is not None]
-    lines = [table.lines for table in tables if table.lines is not None]
-    weighted = any(table.weights is not None for table in tables)
-    weights = (np.ones(len(table)) if table.weights is None else table.weights for table in tables)
-    return replace(
-        first,
-        weights=np.concatenate(list(weights)) if weighted else None,
-        groups=None,
-        numbers=join_rows(blocks),
-        cells={name: np.concatenate([table.cells[name] for table in tables]) for name in first.cells},
-        lines=np.concatenate(lines) if len(lines) == len(tables) else None,
-        labels=stack_labels(labels) if labels else None,
-        first_index=start,
-    )
-
-
-def stack_labels(parts: Sequence[Labels]) -> Labels:
-    """Match labels by name. One that a part does not list is off in that part's labelled rows."""
-    if all(part.names == parts[0].names for part in parts):
-        positive, known = np.vstack([p.positive for p in parts]), np.vstack([p.known for p in parts])
-        return replace(parts[0], positive=positive, known=known)
-    spelt: dict[str, str] = {}
-    for name in (name for part in parts for name in part.names):
-        spelt.setdefault(name_key(name), name)
-    keys = sorted(spelt, key=int) if all(key.isdecimal() and len(key) < 19 for key in spelt) else list(spelt)
-    column = {key: place for place, key in enumerate(keys)}
-    widened = []
-    for part in parts:
-        positive = np.zeros((len(part), len(keys)), bool)
-        known = np.repeat(part.is_labelled[:, None], len(keys), axis=1)
-        own = [column[name_key(name)] for name in part.names]
-        positive[:, own], known[:, own] = part.positive, part.known
-        widened.append(replace(part, positive=positive, known=known, names=tuple(spelt[key] for key in keys)))
-    return stack_labels(widened)
-
-
-def cell_text(value: Any) -> str:
-    """A typed cell of a data frame, workbook or JSON file, as it would be typed in a CSV file."""
-    if isinstance(value, str):
-        return value
-    if isinstance(value, float | np.floating):
-        return (
-            ""
-            if value != value
-            else str(int(value))
-            if value.is_integer() and abs(float(value)) < 1e16
-            else str(value)
-        )
-    if isinstance(value, list | tuple | set | frozenset | np.ndarray):
-        import json
-
-        return json.dumps([cell_text(item) for item in value], ensure_ascii=False)
-    if isinstance(value, bool | np.bool_):
-        return "true" if value else "false"
-    return "" if value is None or type(value).__name__ in ("NAType", "NaTType") else str(value)
-
-
-def text_column(values: Any) -> NDArray[Any]:
-    return np.array([cell_text(value) for value in values], dtype=object)
 
 
 def check_names(names: Sequence[str], where: str) -> None:

@@ -16,13 +16,13 @@ from labelweave.core.numerics.arrays import Floats, Index, Matrix, dense, is_spa
 from labelweave.core.numerics.distances import mean_squared_distance
 from labelweave.core.parts.fitted import Fitted
 from labelweave.core.parts.results import ColumnCoder, Scaling, TextContext
+from labelweave.core.pipeline.list_coders import fit_items, fit_vectors
 from labelweave.core.pipeline.recipe import Recipe
 
 LARGEST_NUMBER = 1e100
 _LARGEST_SCALED = 1e15  # Squared distances must fit in float32.
 _SPARSE_SHARE = 0.2
 _SPARSE_WIDTH = 100
-_KIND_OF_ROLE: dict[str, BlockKind] = {"date": "measurements", "category": "categories", "text": "words"}
 
 
 class Encoding(Fitted):
@@ -61,10 +61,11 @@ class Encoding(Fitted):
 
     def named(self, wordings: Sequence[Wording]) -> Named | None:
         """The labels as rows, for a method that reads vectors."""
-        if not (self.splits and wordings):
+        texts = [name for name, role in self.schema.other_roles if role == "text"]
+        if not (self.splits and wordings and set(texts).intersection(dict(self.vector_coders))):
             return None
         rows = self.schema.blank_row()[np.zeros(len(wordings), np.intp)]
-        for name, _ in self.text_coders + self.vector_coders:
+        for name in texts:
             rows.cells[name][:] = [
                 f"{label.words}: {label.description}".removesuffix(": ") for label in wordings
             ]
@@ -96,7 +97,15 @@ def fit_encoding(
     of_words, of_vectors = (
         tuple(pair for pair in of_text if bool(pair[1].views()) == side) for side in (False, True)
     )
-    draft = Encoding(Schema.of(table), _means(table), coders("date", "category"), of_words, False, ())
+    of_lists = tuple(
+        (name, fit_items(encoder, table.cells[name]))
+        for name in table.with_role("list")
+        for encoder in recipe.encode.for_role("category")
+    )
+    of_table = coders("date", "category") + tuple(pair for pair in of_lists if not pair[1].as_words)
+    of_words += tuple(pair for pair in of_lists if pair[1].as_words)
+    of_vectors += tuple((name, fit_vectors(table.cells[name])) for name in table.with_role("vector"))
+    draft = Encoding(Schema.of(table), _means(table), of_table, of_words, False, ())
     draft = replace(draft, vector_coders=of_vectors, splits=bool(of_vectors) and recipe.method.reads_vectors)
     coded, texts = _encoded(draft.coders, table), _encoded(draft.text_coders, table)
     block = join_columns([_imputed(table, draft.means), *coded])
@@ -114,7 +123,7 @@ def fit_encoding(
         raise DataError(
             f"{table.source}: numbers above {_LARGEST_SCALED:g} need scaling, such as preprocess: min_max"
         )
-    if of_text and block.shape[1]:
+    if (of_words or of_vectors) and block.shape[1]:
         # Texts of unit length are all about equally far apart, so a few other columns would drown them.
         draft = replace(draft, text_weight=float(np.clip(np.sqrt(4 * mean_squared_distance(block)), 1, 4)))
     blocks = [number_block(block, table.numbers.shape[1])]
@@ -126,8 +135,12 @@ def fit_encoding(
             f"{table.source}: found 0 feature(s) (shape={X.shape}) while a minimum of 1 is required. "
             "Ids and empty columns are not features"
         )
-    for (name, coder), columns in zip(draft.coders + draft.text_coders, coded + texts):
-        kind = coder.kind or _KIND_OF_ROLE[table.roles[name]]
+    usual_kinds: list[BlockKind] = [
+        "measurements" if table.roles[name] == "date" else "categories" for name, _ in draft.coders
+    ]
+    usual_kinds += ["words"] * len(texts)
+    for (name, coder), columns, usual in zip(draft.coders + draft.text_coders, coded + texts, usual_kinds):
+        kind = coder.kind or usual
         blocks.append(Block(name, kind, blocks[-1].stop, blocks[-1].stop + columns.shape[1]))
     for name, coder in of_vectors:
         for view, kind, width in coder.views():

@@ -25,6 +25,7 @@ from labelweave.core.errors import (
     not_fitted_error,
 )
 from labelweave.core.numerics.arrays import Floats
+from labelweave.core.parts.interpreter import interpreters
 from labelweave.core.parts.overrides import override
 from labelweave.core.parts.settings import build
 from labelweave.core.pipeline.loading import as_dataset
@@ -140,7 +141,7 @@ class Classifier(ScikitLearnHooks):
             list(model.label_names),
         )
         schema, label_count = model.encoding.schema, len(model.label_names)
-        self.n_features_in_ = len(schema.feature_roles) or schema.width
+        self.n_features_in_ = len(schema.feature_names) or schema.width
         vars(self).pop("feature_names_in_", None)
         if schema.feature_names:
             self.feature_names_in_ = np.array(schema.feature_names, object)
@@ -156,7 +157,8 @@ class Classifier(ScikitLearnHooks):
 
     def conformed(self, X: Any) -> Table:
         """Any accepted form of rows, as a table with the model's columns."""
-        return self.fitted.encoding.schema.conform(X.table if isinstance(X, Dataset) else as_table(X))
+        schema = self.fitted.encoding.schema
+        return schema.conform(X.table if isinstance(X, Dataset) else schema.unwrapped(as_table(X)))
 
     def predict_proba(self, X: Any) -> Floats:
         """Scores (n, q) in (0, 1), which the ranking metrics use. A flat y gives (n, 2)."""
@@ -224,6 +226,7 @@ def load_recipe(recipe: Any, settings: Mapping[str, Any] | None = None, seed: in
 
 def load_model(path: str | os.PathLike[str]) -> Classifier:
     with stage("opening the model"):
+        interpreters()  # They define the classes in which a model keeps its reading of the labels.
         recipe, seed, model = read_model(path)
     try:
         if not isinstance(model, Model):

@@ -2,72 +2,30 @@
 
 import os
 import warnings
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from labelweave.core.data.dataset import Dataset
-from labelweave.core.data.files import Source
+from labelweave.core.data.decisions import CONVENTIONS, ColumnOptions, LabelOptions, LabelSpec
 from labelweave.core.data.inputs import as_labels, as_table, is_frame, table_from_columns
-from labelweave.core.data.label_columns import LabelSpec, label_columns, read_labels, refuse_only_yeses
 from labelweave.core.data.label_list import LabelList
+from labelweave.core.data.label_numbers import refuse_only_yeses
 from labelweave.core.data.labels import Labels, are_positions
-from labelweave.core.data.leaks import left_out_remarks, without_leaks
-from labelweave.core.data.roles import settle
-from labelweave.core.data.schema import Schema
-from labelweave.core.data.spelling import CONVENTIONS
-from labelweave.core.data.table import Table, stack_labels, stack_tables
-from labelweave.core.errors import DataError, PluginError, Remark, listed, nearest_name
-from labelweave.core.parts.interfaces import DataSource, Reader
-from labelweave.core.parts.registry import catalogue
-from labelweave.core.parts.settings import build
+from labelweave.core.data.leaks import leaving_out, left_out_remarks, without_leaks
+from labelweave.core.data.merging import disagreeing_rows, items_of, merged_labels, merged_table
+from labelweave.core.data.schema import Schema, without_tagging_columns
+from labelweave.core.data.stacking import stack_labels, stack_tables
+from labelweave.core.data.table import Table
+from labelweave.core.errors import DataError, Remark, listed
+from labelweave.core.parts.interpreter import find_labels, find_merge_column, settle, unwrapped
 from labelweave.core.pipeline.encoding import has_gaps
+from labelweave.core.pipeline.opening import open_data
 from labelweave.core.progress import stage
 
-TEST_ROWS = "test rows"
-"""The words that end the `source` of a file's test rows, in messages. They imply `Table.is_test`."""
-
-
-def read_tables(source: Source) -> Iterator[Table]:
-    """A file's tables, from the reader that claims it."""
-    suffixes: list[str] = []
-    # Later plugins go first, so that a package can take over a format.
-    for name in reversed(catalogue().names("reader")):
-        reader = None
-        with suppress(PluginError):  # A broken reader must not block other formats.
-            reader = build(Reader, name)
-        if reader and reader.claims(source):
-            tables: Iterator[Table] = reader.read_tables(source)
-            return tables
-        suffixes += reader.suffixes if reader else []
-    raise source.error(
-        f"no reader knows this kind of file. The known endings are {', '.join(sorted(set(suffixes)))}"
-    )
-
-
-def open_data(data: Any, encoding: str = "utf-8", sheet: str | None = None) -> Iterator[tuple[bool, Table]]:
-    """The raw tables of a path, a data set's name or a data frame, and whether each holds test rows."""
-    parts: Any
-    if isinstance(data, Table) or is_frame(data):
-        parts = [as_table(data, "the data frame")]
-    elif not isinstance(data, str | os.PathLike):
-        raise DataError(f"data must be a path, a name or a data frame, not {type(data).__name__}")
-    elif os.path.isfile(data):
-        parts = [Source(Path(data), encoding, sheet)]
-    elif (name := os.fspath(data).lower()) in catalogue().names("dataset"):
-        parts = build(DataSource, name).provide()
-    elif os.path.exists(data):
-        raise DataError(f"{data}: this is not a regular file")
-    else:
-        hint = "" if Path(data).suffix else " " + nearest_name(name, catalogue().names("dataset"))
-        raise DataError(f"{data}: no such file, and no data set has that name.{hint}")
-    for number, part in enumerate(parts):
-        for table in read_tables(part) if isinstance(part, Source) else [part]:
-            yield number > 0 or table.is_test or table.source.endswith(TEST_ROWS), table
+_NAMED_SEPARATORS = {"space": " ", "tab": "\t", "\\t": "\t", "newline": "\n", "\\n": "\n"}
 
 
 def conventions_of(decimal: str | None, dates: str | None) -> dict[str, str | None]:
@@ -80,21 +38,61 @@ def conventions_of(decimal: str | None, dates: str | None) -> dict[str, str | No
     return chosen
 
 
+def _separators(separator: str | Sequence[str] | None) -> tuple[str, ...] | None:
+    if separator is None:
+        return None
+    marks = [separator] if isinstance(separator, str) else list(separator)
+    if not all(isinstance(mark, str) and mark for mark in marks) or ("none" in marks and marks[1:]):
+        raise DataError(
+            f"a separator is a mark such as ';', or space, tab, newline or none, not {separator!r}"
+        )
+    return tuple(_NAMED_SEPARATORS.get(mark, mark) for mark in marks if mark != "none")
+
+
+def _marks(marks: str | None) -> tuple[str, str] | None:
+    if marks is None:
+        return None
+    yes, _, no = marks.partition("/")
+    if not yes.strip() or yes.strip().lower() == no.strip().lower():
+        raise DataError(
+            f"the marks are the word for yes, a slash and the word for no, as in tak/nie, not {marks!r}"
+        )
+    return yes, no
+
+
 def split_labels(
     table: Table, spec: LabelSpec, blank_is_none: bool, label_list: LabelList | None = None
 ) -> tuple[Table, Labels | None, list[str]]:
     """The table without its labels, those labels, and the columns that held them."""
-    labels, columns = table.labels, list[str]()
-    if spec is None and labels is not None:
-        rest = replace(table, labels=None)
-    else:
-        columns = label_columns(table, spec)
-        rest, tags = table.without(columns), label_list.tags if label_list else ()
-        labels = read_labels(table, columns, blank_is_none, tags) if columns else None
+    options = LabelOptions(spec, blank_is_none=blank_is_none, listed=label_list.tags if label_list else ())
+    return _split(_with_label_reading(table, options), blank_is_none, label_list)
+
+
+def _with_label_reading(table: Table, options: LabelOptions) -> Table:
+    spec = options.spec
+    named = (
+        map(str.strip, spec.split(","))
+        if isinstance(spec, str)
+        else spec
+        if isinstance(spec, Sequence)
+        else ()
+    )
+    table = without_tagging_columns(table, list(map(str, named)))
+    reading = None if spec is None and table.labels is not None else find_labels(table, options)
+    return replace(table, decisions=replace(table.decisions, labels=reading))
+
+
+def _split(
+    table: Table, blank_is_none: bool, label_list: LabelList | None
+) -> tuple[Table, Labels | None, list[str]]:
+    reading = table.decisions.labels
+    columns = reading.columns_in(table) if reading else []
+    labels = checked = reading.read(table, blank_is_none) if reading else table.labels
+    rest = replace(table.without(columns), labels=None)
     if label_list is None:
         return rest, labels, columns
-    # A blank is never a no for a new tag.
-    checked = read_labels(table, columns, False, label_list.tags) if columns and blank_is_none else labels
+    if reading and blank_is_none:  # A blank is never a no for a new tag.
+        checked = reading.read(table, False)
     return rest, label_list.applied(labels, table, checked), columns
 
 
@@ -119,6 +117,9 @@ def load_data(
     groups: str | None = None,
     roles: Mapping[str, str] | None = None,
     blank: str = "unknown",
+    separator: str | Sequence[str] | None = None,
+    marks: str | None = None,
+    merge_by: str | None = None,
     encoding: str = "utf-8",
     decimal: str | None = None,
     dates: str | None = None,
@@ -127,9 +128,10 @@ def load_data(
     """Read a file, a public data set or a data frame. The options are those of the command line."""
     if blank not in ("unknown", "none"):
         raise DataError(f"blank must be 'unknown' or 'none', not {blank!r}")
-    conventions, name = (
-        conventions_of(decimal, dates),
-        str(data) if isinstance(data, str | os.PathLike) else "data",
+    name = str(data) if isinstance(data, str | os.PathLike) else "data"
+    of_columns = ColumnOptions(roles or {}, conventions_of(decimal, dates))
+    of_labels = LabelOptions(
+        labels, _separators(separator), _marks(marks), blank == "none", (), tuple(roles or ())
     )
     with stage(f"reading {name}"):
         listed_tags = read_label_list(label_list, encoding)
@@ -142,18 +144,57 @@ def load_data(
     if not sum(map(len, train_tables)):
         raise DataError(f"{name}: it has no rows of data")
     with stage("understanding the columns"):
-        table, found, columns = split_labels(stack_tables(train_tables), labels, blank == "none", listed_tags)
+        table = unwrapped(stack_tables(train_tables))
         del opened, train_tables
-        table = settle(table, roles or {}, conventions)
-        has_gaps(table)
-        dataset = checked_dataset(
-            Dataset(table, found, name, tuple(columns), blank == "none", label_list=listed_tags), roles or {}
-        )
+        table = _with_label_reading(table, replace(of_labels, listed=listed_tags.tags if listed_tags else ()))
+        table, found, columns = _split(table, blank == "none", listed_tags)
+        dataset = Dataset(table, found, name, tuple(columns), blank == "none", label_list=listed_tags)
+        dataset = checked_dataset(_settled(dataset, of_columns, merge_by), of_columns.roles)
     if test_tables:
-        dataset = _with_test_rows(dataset, stack_tables(test_tables), conventions)
-    return (
-        replace(dataset, holds_out=test is not None).with_groups(groups).with_weights(dataset.table.weights)
+        dataset = _with_test_rows(dataset, unwrapped(stack_tables(test_tables)), of_columns.conventions)
+    dataset = replace(dataset, holds_out=test is not None).with_groups(
+        groups or dataset.table.decisions.grouped_by
     )
+    return dataset.with_weights(dataset.table.weights)
+
+
+def _settled(data: Dataset, options: ColumnOptions, merge_by: str | None) -> Dataset:
+    """From a data set of raw rows: one row for each item, and a role for each column."""
+    raw = data.table
+    if merge_by is None and data.found_labels is not None:
+        merge_by = raw.decisions.merged_by or find_merge_column(raw, data.labels)
+    merge_by = None if merge_by in (None, "none") else raw.require(str(merge_by))
+    data = _merged(
+        replace(data, table=replace(raw, decisions=replace(raw.decisions, merged_by=merge_by))), merge_by
+    )
+    table = settle(data.table, options)
+    has_gaps(table)
+    if data.merged_rows is not None:
+        chosen = {
+            *map(raw.find, options.roles),
+            *table.with_role("id"),
+            *table.with_role("ignore"),
+            *table.left_out,
+        }
+        varying = [
+            name
+            for name in raw.names
+            if name not in chosen
+            and name != merge_by
+            and disagreeing_rows(raw.column(name), data.merged_rows).any()
+        ]
+        table = leaving_out(table, dict.fromkeys(varying, "it differs between the rows that were merged"))
+    return replace(data, table=table)
+
+
+def _merged(data: Dataset, column: str | None) -> Dataset:
+    if column is None or data.table.find(column) is None:
+        return data
+    items = items_of(data.table, column)
+    if items.max(initial=-1) + 1 == len(items):
+        return data
+    labels = None if data.found_labels is None else merged_labels(data.labels, items)
+    return replace(data, table=merged_table(data.table, items), found_labels=labels, merged_rows=items)
 
 
 def checked_dataset(data: Dataset, chosen_roles: Collection[str] = ()) -> Dataset:
@@ -172,9 +213,17 @@ def as_dataset(X: Any, y: Any, label_list: Any = None) -> tuple[Dataset, tuple[A
     listed_tags = read_label_list(label_list)
     if isinstance(X, Dataset) and y is None:
         return X.with_label_list(listed_tags), None, False
-    data = X if isinstance(X, Dataset) else Dataset(settle(as_table(X), {}), None, "Y")
+    if isinstance(X, Dataset):
+        data = X
+    else:
+        table = unwrapped(without_tagging_columns(as_table(X))) if is_frame(X) else as_table(X)
+        data = Dataset(settle(table), None, "Y")
+        if is_frame(X):
+            data = data.with_groups(data.table.decisions.grouped_by)
     labels, classes, flat = (
-        (None, None, False) if y is None and listed_tags else as_labels(y, bool(listed_tags))
+        (None, None, False)
+        if y is None and listed_tags
+        else as_labels(y, listed_tags.tags if listed_tags else ())
     )
     if labels and listed_tags and labels.count == len(listed_tags.tags) and are_positions(labels.names):
         labels = replace(labels, names=listed_tags.tags)
@@ -184,14 +233,25 @@ def as_dataset(X: Any, y: Any, label_list: Any = None) -> tuple[Dataset, tuple[A
 
 
 def _with_test_rows(train: Dataset, raw: Table, conventions: Mapping[str, str | None]) -> Dataset:
-    spec = train.label_columns or None
-    table, labels, _ = split_labels(
-        raw, spec, train.blank_is_none, train.label_list and train.label_list.for_test_rows()
+    """The test rows are read as the training rows were."""
+    decisions = train.table.decisions
+    if decisions.labels and not decisions.labels.columns_in(raw):
+        raw.require(decisions.labels.columns[0])
+    raw = replace(raw, decisions=replace(raw.decisions, labels=decisions.labels))
+    label_list = train.label_list and train.label_list.for_test_rows()
+    table, labels, columns = _split(raw, train.blank_is_none, label_list)
+    if labels is not None and not labels.from_tags and len(columns) < len(train.label_columns):
+        raw.require(next(name for name in train.label_columns if raw.find(name) is None))
+    test = _merged(Dataset(table, labels, raw.source), decisions.merged_by)
+    found = (
+        None if labels is None or train.found_labels is None else stack_labels([train.labels, test.labels])
     )
-    found = None if labels is None or train.found_labels is None else stack_labels([train.labels, labels])
+    table = test.table
     if table.first_index is None:
         table = Schema.of(train.table).conform(table, conventions)
     has_gaps(table)
     blanks = {name: np.full(len(table), "", object) for name in train.table.cells if name not in table.cells}
     both = stack_tables([train.table, replace(table, cells={**table.cells, **blanks})])
-    return replace(train, table=both, found_labels=found, test_from=len(train.table))
+    any_merged = train.merged_rows is not None or test.merged_rows is not None
+    merged_rows = np.append(train.file_rows, len(train.table) + test.file_rows) if any_merged else None
+    return replace(train, table=both, found_labels=found, test_from=len(train.table), merged_rows=merged_rows)

@@ -7,13 +7,13 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from labelweave.core import ColumnCoder, Encoder, Matrix, Param, is_missing, name_key
+from labelweave.core import ColumnCoder, Encoder, Matrix, Param, is_missing, name_key, unguarded
 from labelweave.core.numerics.arrays import one_hot
 
 
 def _category(text: str) -> str:
     """One spelling for a category, whichever program saved it. A spreadsheet turns 007 into 7."""
-    key = "" if is_missing(text) else name_key(text)
+    key = "" if is_missing(text) else name_key(unguarded(text))
     if key.endswith((".", "。")) and key[-2:-1].isalpha():
         key = key[:-1]
     whole = re.fullmatch(r"0*(\d+?)(?:[.,]0{1,2})?", key) if len(key) < 30 else None
@@ -25,7 +25,7 @@ class Indicators(ColumnCoder):
 
     @cached_property
     def _places(self) -> dict[str, int]:
-        return {category: place for place, category in enumerate(self.categories)}
+        return {unguarded(category): place for place, category in enumerate(self.categories)}
 
     def encode(self, values: Any) -> Matrix:
         codes = {text: self._places.get(_category(text), -1) for text in set(values)}

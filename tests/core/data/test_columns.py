@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 import labelweave as lw
 from labelweave.core import Encoder, build
-from labelweave.core.data.spelling import read_column
+from labelweave.plugins.interpreters.spelling import read_column
 
 
 def load(columns, labels=None, separator=",", **options):
@@ -71,7 +71,7 @@ def test_dates_as_people_write_them(spelling):
         (["1,5", "2,5", "3.5"], {}, ["line 4", "decimal mark"]),
         (["1.5", "2.5", "3.5", "4.5", "l.5"], {}, ["line 6", "'l.5'", "--role"]),
         (["1.5", "inf"], {}, ["line 3", "'x'", "infinity"]),
-        (["[0.1, 0.2]", "[0.3, 0.4]"], {}, ["list of numbers"]),
+        (["[0.1, 0.2]", "[0.3]"], {}, ["line 3", "list of 2 numbers"]),
     ],
 )
 def test_ambiguous_or_mistyped_cells_are_named(cells, options, words):

@@ -16,16 +16,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelweave.core.numerics.arrays import Bools, Floats
+from labelweave.core import Bools, Floats, TypedNumber, is_missing, unguarded
 
-MISSING = frozenset(["", "?", "-", "–", "—", "na", "n/a", "#n/a", "nan", "nat", "null", "<na>", "\\n"])
-CONVENTIONS = {"number": (".", ","), "date": ("dmy", "mdy")}
 Pair = tuple[float, float]
 _NEITHER = (np.nan, np.nan)
 
 
-def is_missing(text: str) -> bool:
-    return text.strip().lower() in MISSING
+def is_no_value(text: str) -> bool:
+    """Among numbers and dates, Python's None is a gap too."""
+    return is_missing(text) or text.strip().lower() == "none"
 
 
 @dataclass(frozen=True)
@@ -55,14 +54,26 @@ class Reading:
 
 
 def read_column(cells: NDArray[Any], role: str) -> Reading:
-    if role == "number" and (plain := _plain_numbers(cells)) is not None:
-        return plain
+    if role != "number":
+        return _read_texts(cells, role)
+    reading = _plain_numbers(cells) or _read_texts(cells, role)
+    if TypedNumber not in set(map(type, cells.tolist())):
+        return reading
+    typed = np.array([type(cell) is TypedNumber for cell in cells.tolist()])
+    values = reading.values.copy()
+    values[:, typed] = (
+        values[0, typed] if reading.readable[0, typed].all() else list(map(float, cells[typed]))
+    )
+    return Reading(values, reading.missing)
+
+
+def _read_texts(cells: NDArray[Any], role: str) -> Reading:
     parse: Callable[[str], Pair] = _number if role == "number" else _date
     texts = cells.tolist()
     codes = {text: code for code, text in enumerate(dict.fromkeys(texts))}
-    tidied = (unicodedata.normalize("NFKC", text).strip() for text in codes)
+    tidied = (unicodedata.normalize("NFKC", unguarded(text)).strip() for text in codes)
     pairs = np.array([parse(text) if len(text) < 80 else _NEITHER for text in tidied]).reshape(-1, 2)
-    missing = np.array([is_missing(text) or text.strip().lower() == "none" for text in codes], bool)
+    missing = np.array(list(map(is_no_value, codes)), bool)
     index = np.fromiter(map(codes.__getitem__, texts), np.intp, len(texts))
     return Reading(pairs[index].T, missing[index])
 
@@ -121,13 +132,17 @@ def _number(text: str) -> Pair:
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:size]: n for n, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}
 _TIME = re.compile(
-    r"(?:t|,?\s+(?:at\s+)?)(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?\s*([ap]m)?\s*(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?)?$"
+    r"(?:t|_|,?\s+(?:at\s+)?)(\d\d?)(?::|(?<=_\d\d)-)(\d\d)(?:(?::|(?<=-\d\d)-)(\d\d)(?:[.,]\d+)?)?\s*([ap]m)?"
+    r"\s*(?:z|utc|[a-z]{2,3}t)?\s*(?:[-+]\d\d?(?::?\d\d)?)?$"
 )
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+")
 _FIELD = r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
 _DAY = re.compile(rf"{_FIELD}([-/.,\s年]+){_FIELD}[-/.,\s月]+(\d{{1,4}})[日.]?")
 SERIAL_DATE = re.compile(r"[2-6]\d{4}([.,]\d+)?")
 """A date that lost its format in a spreadsheet, which counts days from 30 December 1899."""
+UNIX_TIME = re.compile(r"1\d{9}(\d{3}|\.\d+)?")
+"""Seconds or milliseconds since 1970, from 2001 to 2033."""
+_MONTH = re.compile(r"((?:19|20)\d\d)[-/](\d\d)")
 _SERIAL_EPOCH = 25569
 _EPOCH = date(1970, 1, 1).toordinal()
 
@@ -149,6 +164,10 @@ def _date(text: str) -> Pair:
 
     if SERIAL_DATE.fullmatch(text):
         both = float(text.replace(",", ".")) - _SERIAL_EPOCH
+    elif unix := UNIX_TIME.fullmatch(text):
+        both = float(f"{text[:10]}.{(unix[1] or '0').lstrip('.')}") / 86400
+    elif month := _MONTH.fullmatch(text):
+        both = days(month[1], month[2], "1")
     elif re.fullmatch(r"(19|20)\d{6}", text):
         both = days(text[:4], text[4:6], text[6:])
     elif not (match := _DAY.fullmatch(text)):

@@ -1,0 +1,132 @@
+"""Which columns hold the labels, and in which of three ways: as tags, as marks, or by position."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from labelweave.core import Interpreter, LabelOptions, LabelReading, Table, is_missing, name_key
+from labelweave.plugins.interpreters.label_columns import (
+    TAGS_NAMES,
+    named_columns,
+    numbered_like,
+    options_of,
+    stem_of,
+)
+from labelweave.plugins.interpreters.marks import decide_marks, is_yes_or_no, value_of, word_of, words_in
+from labelweave.plugins.interpreters.positions import decide_positions
+from labelweave.plugins.interpreters.tag_deciding import decide_tags
+from labelweave.plugins.interpreters.tags import is_placeholder
+
+_ANSWER_NAMES = (*TAGS_NAMES, "cats")
+"""Names for an object that has a key for each label. The last is spaCy's."""
+_INNER_NAME = re.compile(r"(?i)\.(tags|labels)$|(^|\.)(tags|labels)\.(nodes|edges)$")
+
+
+class LabelColumns(Interpreter):
+    """Reads labels from cells of tags, from a yes/no column for each label, or from lists of 0 and 1."""
+
+    def find_labels(self, table: Table, options: LabelOptions) -> LabelReading | None:
+        spec = table.label_spec if options.spec is None else options.spec
+        reserved = set(map(table.find, options.reserved))
+        if spec is None:
+            spec = _usual_name(table.without([name for name in reserved if name]))
+        if not (columns := [] if spec is None else named_columns(table, spec)):
+            return None
+        if len(columns) > 1:
+            holds_tags = _are_tag_columns(table, columns, options)
+        else:
+            by_position = options.separators is None and not options.marks and columns[0] in table.cells
+            if by_position and (positions := decide_positions(table, columns[0], options)):
+                return positions
+            holds_tags = _is_tags_column(table, columns[0], options)
+        if not holds_tags:
+            answers = options_of(table, spec) if isinstance(spec, str) else {}
+            names = answers if list(answers) == columns else dict(zip(columns, columns))
+            is_declared = options.spec is None and table.label_spec is not None
+            return decide_marks(
+                table, names, options, not (is_declared or str(spec).lower().endswith(".xml"))
+            )
+        # `tag 2` and `Labels.1` go with their first column, unless the caller listed the columns one by one.
+        stems = {name_key(stem_of(name)) for name in columns}
+        names_stem = isinstance(spec, str) and name_key(spec) in stems
+        if len(stems) > 1 or not names_stem:
+            return decide_tags(table, columns, options)
+        stem = stems.pop()
+        numbered = [name for name in numbered_like(table, stem) if name not in columns]
+        others = [
+            name for name in numbered if name in reserved or not _could_hold_tags(table, name, columns[0])
+        ]
+        columns = [name for name in table.names if name in {*columns, *numbered} - set(others)]
+        return replace(decide_tags(table, columns, options), stem=stem, others=tuple(others))
+
+
+def _usual_name(table: Table) -> str | None:
+    """The name of the labels, for a caller who gave none."""
+    if not table.names:
+        return None
+    for name in TAGS_NAMES:
+        if found := table.find(name):
+            return found
+    for name in _ANSWER_NAMES if table.cells else ():
+        answers = options_of(table, name)
+        if len(answers) > 1 and all(is_yes_or_no(words_in(table, column)) for column in answers):
+            return name
+        if (numbered := numbered_like(table, name)) and _are_tag_columns(table, numbered, LabelOptions()):
+            return name
+    # An inner object's key, as in `fields.labels` and `labels.nodes`.
+    inner = [name for name in table.cells if _INNER_NAME.search(name)]
+    return inner[0] if len(inner) == 1 else None
+
+
+def _could_hold_tags(table: Table, column: str, first: str) -> bool:
+    """Numbers and marks are further tags only beside tags that are numbers."""
+
+    def is_numeric(name: str) -> bool:
+        values = [value_of(word, {}) for word in words_in(table, name) if not is_missing(word)]
+        return bool(values) and bool(np.isfinite(values).all())
+
+    is_repeat = column.rpartition(".")[2].isdecimal()
+    return is_repeat or not is_numeric(column) or is_numeric(first)
+
+
+def _is_tags_column(table: Table, column: str, options: LabelOptions) -> bool:
+    """A lone column is tags if it holds words or lists. Plain numbers are a score or a class, unless named as tags."""
+    if options.marks or options.tags_only or options.separators is not None:
+        return not options.marks
+    words = Counter(word_of(cell) for cell in table.texts(column).tolist() if not is_missing(cell))
+    values = {word: value_of(word, {}) for word in words}
+    others = [word for word, value in values.items() if np.isinf(value)]
+    has_both = 1 in values.values() and not {0, -1}.isdisjoint(values.values())
+    named_as_tags = name_key(column) in TAGS_NAMES
+    if others:  # A few other words among yeses and noes are slips, which reading the marks will name.
+        mostly_marks = 2 * sum(words[word] for word in words if values[word] in (-1, 0, 1)) >= words.total()
+        is_numbered = any(np.isfinite(value) and abs(value) > 1 for value in values.values())
+        is_listed = any(mark in word for word in others for mark in ";,|[")
+        slips = len(others) <= 3 and not (is_numbered or is_listed or options.lenient)
+        return not (slips and (has_both or (mostly_marks and not named_as_tags)))
+    are_decimals = all(re.fullmatch(r"-?[01],0+", word) for word in words)
+    if not words or (any("," in word for word in words) and not are_decimals):
+        return True
+    if set(values.values()) <= {-1, 0, 1}:  # Tags may be called x and y.
+        return named_as_tags and not has_both and len(words) > 1 and all(map(str.isalpha, words))
+    return name_key(column) in TAGS_NAMES[:2]
+
+
+def _are_tag_columns(table: Table, columns: Sequence[str], options: LabelOptions) -> bool:
+    """Whether several columns each name tags, as `first,second` or a form's column for each option do."""
+    if options.marks or options.separators is not None:
+        return not options.marks
+    is_repeated = len({name_key(stem_of(name)) for name in columns}) == 1
+    for name in columns:
+        words = {word for word in words_in(table, name) if not is_missing(word)}
+        finite = [word for word in words if np.isfinite(value_of(word, {}))]
+        if is_yes_or_no(words) or (2 * len(finite) > len(words) and not is_repeated):
+            return False
+    # No row has one tag twice. Where rows do repeat a word, it is an answer such as `agree`.
+    rows = zip(*(table.texts(name)[:1000].tolist() for name in columns))
+    filled = [[word_of(cell) for cell in cells if not is_placeholder(cell)] for cells in rows]
+    repeats = [len(set(words)) < len(words) for words in filled if len(words) > 1]
+    return any(filled) and 4 * sum(repeats) <= len(repeats)
