@@ -5,8 +5,9 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
 from math import prod
 from pathlib import Path
@@ -24,6 +25,20 @@ _COMPRESSORS = {".gz": "gzip", ".bz2": "bz2"}
 
 
 @dataclass(frozen=True)
+class Extent:
+    """How many lines, and how many unpacked bytes, lie before the end of each block of a file."""
+
+    lines: list[int]
+    sizes: list[int]
+
+    def share_up_to(self, line: int) -> float:
+        """The share of the file that ends with this line: of its lines or of its bytes, whichever is more."""
+        if line >= self.lines[-1]:
+            return 1.0
+        return max(line / self.lines[-1], float(np.interp(line, self.lines, self.sizes)) / self.sizes[-1])
+
+
+@dataclass(frozen=True)
 class Source:
     """A data file, perhaps compressed with gzip or bzip2."""
 
@@ -35,9 +50,13 @@ class Source:
         return str(self.path)
 
     @property
+    def is_compressed(self) -> bool:
+        return self.path.suffix.lower() in _COMPRESSORS
+
+    @property
     def plain_path(self) -> Path:
         """The path without its .gz or .bz2."""
-        return self.path.with_suffix("") if self.path.suffix.lower() in _COMPRESSORS else self.path
+        return self.path.with_suffix("") if self.is_compressed else self.path
 
     @property
     def suffix(self) -> str:
@@ -46,21 +65,32 @@ class Source:
     def error(self, problem: str, line: int | None = None) -> DataError:
         return DataError(f"{self}: {problem}" if line is None else f"{self}, line {line}: {problem}")
 
+    @cached_property
+    def extent(self) -> Extent:
+        lines, sizes = [0], [0]
+        with self._opened() as stream:
+            while block := stream.read(2**16):
+                lines.append(lines[-1] + (block.count(b"\n") or block.count(b"\r")))
+                sizes.append(sizes[-1] + len(block))
+                check_expansion(self.path, sizes[-1])
+        return Extent(lines, sizes)
+
+    def binary(self) -> AbstractContextManager[IO[bytes]]:
+        if self.is_compressed:  # Measuring first refuses a bomb before any of it is parsed.
+            check_expansion(self.path, self.extent.sizes[-1])
+        return self._opened()
+
     @contextmanager
-    def binary(self) -> Iterator[IO[bytes]]:
+    def _opened(self) -> Iterator[IO[bytes]]:
         compressor = _COMPRESSORS.get(self.path.suffix.lower())
         try:
             with (import_module(compressor).open if compressor else open)(self.path, "rb") as stream:
-                # Measuring first refuses a bomb before any of it is parsed.
-                while compressor and stream.read(2**22):
-                    check_expansion(self.path, stream.tell())
-                stream.seek(0)
                 yield stream
         except (OSError, EOFError, zlib.error) as error:
             raise self.error(f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
 
     def lines(self) -> Iterator[str]:
-        """The text's lines, each line end as a line feed, without a byte-order mark."""
+        """The text's lines, each line end as a line feed. Joined files have a byte-order mark each; all go."""
         advice = "Save it as UTF-8, or name its encoding with --encoding (such as cp1252, utf-16 or gbk)"
         with self.binary() as stream:
             try:
@@ -75,7 +105,7 @@ class Source:
                         raise self.error(f"a line may hold at most {len(line):,} characters", number)
                     if "\0" in line:
                         raise self.error(f"this is not {self.encoding} text. {advice}", number)
-                    yield line.removeprefix("\ufeff") if number == 1 else line
+                    yield line.removeprefix("\ufeff")
             except UnicodeError as error:
                 number += getattr(error, "object", b"")[: getattr(error, "start", 0)].count(b"\n")
                 raise self.error(f"this is not {self.encoding} text. {advice}", number + 1) from None
@@ -132,6 +162,9 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     try:
         if target.exists() and not target.is_file():
             raise OSError("it is not a regular file")
+        # Renaming over a file needs no right to write to it, and root has every right.
+        if target.exists() and not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
+            raise OSError("it is read-only")
         try:
             with open(draft, "xb") as stream:
                 if target.exists():

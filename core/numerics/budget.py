@@ -1,10 +1,13 @@
 """The memory and the threads that a computation may use."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
+from functools import cache
+from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -28,19 +31,47 @@ def row_blocks(rows: int, bytes_per_row: float, budget: int = BLOCK_BYTES) -> It
 
 
 def memory_limit() -> float:
-    """Bytes that a job may plan for: $LABELWEAVE_MEMORY_GIB, or else the machine's memory."""
+    """Bytes that a job may plan for: $LABELWEAVE_MEMORY_GIB, or else what the system allows."""
     if setting := os.environ.get("LABELWEAVE_MEMORY_GIB"):
         try:
             return float(setting) * 2**30
         except ValueError:
             raise TooLargeError(f"LABELWEAVE_MEMORY_GIB must be a number, not {setting!r}") from None
-    if os.name != "posix":
-        return 8.0 * 2**30
+    if sys.platform == "win32":
+        return _windows_memory()
     import resource
 
     machine = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     cap = resource.getrlimit(resource.RLIMIT_AS)[0]
-    return float(machine if cap == resource.RLIM_INFINITY else min(machine, cap))
+    return float(min(machine, _container_memory(), machine if cap == resource.RLIM_INFINITY else cap))
+
+
+@cache
+def _container_memory(root: Path = Path("/")) -> float:
+    """The lowest limit on this process's control group and on those above it, in cgroup v1 or v2."""
+    limits, memberships = [float("inf")], list[str]()
+    with suppress(OSError):
+        memberships = os.fsdecode((root / "proc/self/cgroup").read_bytes()).splitlines()
+    for membership in memberships:
+        controllers, _, path = membership.partition(":")[2].partition(":")
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        mount, name = ("memory", "memory.limit_in_bytes") if controllers else ("", "memory.max")
+        # A container may see its own group at the top of the mount, whatever its path on the host.
+        group = PurePosixPath(path.lstrip("/"))
+        for folder in group, *group.parents:
+            with suppress(OSError, ValueError):  # With no limit, the file is absent or says "max".
+                limits.append(int((root / "sys/fs/cgroup" / mount / folder / name).read_text()))
+    return min(limits)
+
+
+def _windows_memory() -> float:
+    import ctypes
+
+    # MEMORYSTATUSEX is 64 bytes: its own length and the load, 4 bytes each, then the physical memory.
+    status = (ctypes.c_uint64 * 8)(64)
+    kernel = getattr(ctypes, "windll").kernel32  # noqa: B009 (only Windows has this name)
+    return float(status[1]) if kernel.GlobalMemoryStatusEx(status) else float("inf")
 
 
 def require_memory(needed: float, job: str) -> None:

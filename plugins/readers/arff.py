@@ -1,20 +1,30 @@
 """ARFF, dense and sparse, with Mulan's and MEKA's ways of marking labels."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 from labelweave.core import Floats, Matrix, Reader, Source, Table, quoted
 from labelweave.core.numerics.arrays import dense, take_columns
 from labelweave.core.numerics.budget import require_memory
-from labelweave.plugins.readers.arff_header import QUOTED, Attribute, read_header, split_items, unquote
+from labelweave.plugins.readers.arff_dates import DateFormat
+from labelweave.plugins.readers.arff_header import (
+    QUOTED,
+    Attribute,
+    read_header,
+    split_items,
+    tokens_of,
+    unquote,
+)
+from labelweave.plugins.readers.declared import DeclaredValue
 from labelweave.plugins.readers.pairs import Lines, chunks, parse_pairs, sparse_rows
 
-_SPARSE_ITEM = re.compile(rf"""\s*+(\d{{1,9}})\s++({QUOTED}|[^\s,'"}}]++)\s*+([,}}])""")
-_WEIGHTED = re.compile(rf"""(\{{?+(?:{QUOTED}|[^'"%{{])++)\{{([^{{}}]*+)\}}\s*+(?:%.*)?""")
+_WEIGHTED = re.compile(rf"""(\{{?+(?:{QUOTED}|[^'"%{{])++)\{{([^{{}}]*+)\}}[\s,]*+(?:%.*)?""")
 
 
 class Arff(Reader):
@@ -51,14 +61,22 @@ def _without_weights(chunk: Lines, source: Source) -> tuple[Lines, Floats | None
 
 
 def _label_spec(source: Source, relation: str) -> str | None:
+    """Mulan names a data set's files NAME-train, NAME-train-sparse, NAME-fold1-test and so on, beside NAME.xml."""
     stem = source.plain_path.stem
     for name in stem, re.sub(r"[-_.](train|test|tra|tst)\d*$", "", stem, flags=re.IGNORECASE):
         if (xml := source.path.with_name(f"{name}.xml")).is_file():
             return str(xml)
     meka = re.search(r"(?:^|[\s:'\"])-C\s+(-?\d{1,9})", relation)
+    meka = meka or re.search(r"[\s:]-c\s+(-?\d{1,9})", relation)
     # Weka's filters keep the old name while they move the columns, which makes its count stale.
-    moved = meka and re.search(r"attribute\.(Remove|Reorder)-", relation[meka.end() :])
-    return meka[1] if meka and not moved else None
+    if meka and not re.search(r"attribute\.(Remove|Reorder)-", relation[meka.end() :]):
+        return meka[1]
+    for mark in reversed(list(re.finditer(r"[-_. ]", stem))):
+        if (xml := source.path.with_name(f"{stem[: mark.start()]}.xml")).is_file():
+            with Source(xml).binary() as stream:
+                if re.search(rb"[<:]labels\b", stream.read(2**16)):
+                    return str(xml)
+    return None
 
 
 def _quick(chunk: Lines, attributes: list[Attribute], source: Source) -> Matrix | None:
@@ -80,8 +98,10 @@ def _quick(chunk: Lines, attributes: list[Attribute], source: Source) -> Matrix 
             codes = sparse_rows(*pairs, len(attributes), chunk, source)
             flags = codes.data[binary[codes.indices]]
         else:
-            codes = np.loadtxt(texts, delimiter=",", comments=None, ndmin=2)
-            if codes.shape[1] != len(attributes):
+            has_commas = texts[0].count(",") == len(attributes) - 1
+            texts = texts if has_commas else [text.replace(",", " ") for text in texts]
+            codes = np.loadtxt(texts, delimiter="," if has_commas else None, comments=None, ndmin=2)
+            if codes.shape != (len(texts), len(attributes)):
                 return None
             flags = codes[:, binary]
         for j, values in recoded.items():
@@ -115,25 +135,27 @@ def _careful(chunk: Lines, attributes: list[Attribute], strings: dict[str, int],
 
 
 def _dense_cells(text: str, width: int) -> list[tuple[int, str]]:
-    tokens = split_items(text)
+    tokens = tokens_of(text)
     if len(tokens) != width:
+        with suppress(ValueError):
+            if len(items := split_items(text)) == width:
+                return list(enumerate(items))
         raise ValueError(f"this row has {len(tokens):,} values, but there are {width:,} attributes")
     return list(enumerate(tokens))
 
 
 def _sparse_cells(text: str, width: int) -> list[tuple[int, str]]:
-    cells, position, closed = [], 1, False
-    if empty := re.match(r"\{\s*\}", text):
-        position, closed = empty.end(), True
-    while not closed and (match := _SPARSE_ITEM.match(text, position)):
-        if int(match[1]) >= width:
-            raise ValueError(f"the index {match[1]} is past the last attribute, {width - 1}")
-        cells.append((int(match[1]), match[2]))
-        position, closed = match.end(), match[3] == "}"
-    if not closed or text[position:].strip()[:1] not in ("", "%"):
-        raise ValueError(
-            f"a sparse row is {{index value, ...}}, but this one goes on with {quoted(text[position:])}"
-        )
+    tokens = tokens_of(text)
+    inside, last = tokens[1:-1], tokens[-1]
+    indices, values = inside[::2], inside[1::2]
+    is_paired = len(indices) == len(values) and all(
+        index.isdecimal() and len(index) < 10 for index in indices
+    )
+    if last != "}" or not is_paired or "{" in values or "}" in values:
+        raise ValueError(f"a sparse row is {{index value, ...}}, but this one is {quoted(text)}")
+    cells = list(zip(map(int, indices), values))
+    if beyond := [index for index, _ in cells if index >= width]:
+        raise ValueError(f"the index {beyond[0]} is past the last attribute, {width - 1}")
     return cells
 
 
@@ -152,6 +174,16 @@ def _code(token: str, attribute: Attribute, strings: dict[str, int]) -> float:
     raise ValueError(f"{attribute.name!r} is {quoted(text)}, which is not {expected}")
 
 
+def _dates(typed: Iterable[str], name: str, declared: DateFormat, chunk: Lines, source: Source) -> Any:
+    read, dates = cache(declared.read), []
+    for text, (number, _) in zip(typed, chunk):
+        try:
+            dates.append(read(text))
+        except ValueError as error:
+            raise source.error(f"in {name!r}, {error}", number) from None
+    return np.array(dates, object)
+
+
 def _table(
     codes: Matrix,
     attributes: list[Attribute],
@@ -167,12 +199,19 @@ def _table(
     cells, roles, spellings = {}, {}, {}
     for j, column in zip(others, dense(codes[:, others]).T):
         attribute = attributes[j]
-        texts = np.array([*(attribute.values or strings), ""], dtype=object)
+        texts = np.array(
+            [*(map(DeclaredValue, attribute.values) if attribute.values else strings), ""], object
+        )
         cells[attribute.name] = texts[np.nan_to_num(column, nan=-1).astype(int)]
         if attribute.kind != "string":
             roles[attribute.name] = "date" if attribute.kind == "date" else "category"
-        if order := re.match(r"\W*([dM])", attribute.date_format):
-            spellings[attribute.name] = "dmy" if order[1] == "d" else "mdy"
+        if attribute.date_format:
+            cells[attribute.name] = _dates(
+                cells[attribute.name], attribute.name, attribute.date_format, chunk, source
+            )
+            # A model keeps this order for new rows that come in another format.
+            if order := re.match(r"\W*([dM])", attribute.date_format.pattern):
+                spellings[attribute.name] = "dmy" if order[1] == "d" else "mdy"
     return Table(
         take_columns(codes, np.array(numeric, np.intp)),
         tuple(attributes[j].name for j in numeric),

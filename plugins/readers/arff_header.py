@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 from labelweave.core import MAX_COLUMNS, Source, quoted
+from labelweave.plugins.readers.arff_dates import DateFormat
 
 QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _ITEM = re.compile(rf"""\s*+({QUOTED}|[^,'"%][^,%]*+|)\s*+(,|%.*|$)""")
+_TOKEN = re.compile(rf"""{QUOTED}|%.*|[{{}}'"]|[^\s,%{{}}]++""")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
@@ -18,7 +21,7 @@ class Attribute:
     name: str
     kind: str
     values: tuple[str, ...] = ()
-    date_format: str = ""
+    date_format: DateFormat | None = None
 
     @cached_property
     def is_number(self) -> bool:
@@ -35,8 +38,18 @@ def unquote(token: str) -> str:
     return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
 
 
+def tokens_of(text: str) -> list[str]:
+    """Words, braces and quoted values, up to any comment. As in Weka, commas and white space only part them."""
+    if not any(mark in text for mark in "'\"%{}"):
+        return text.replace(",", " ").split()
+    tokens = _TOKEN.findall(text)
+    if "'" in tokens or '"' in tokens:
+        raise ValueError(f"a quote is not closed in {quoted(text)}")
+    return tokens[:-1] if tokens and tokens[-1][0] == "%" else tokens
+
+
 def split_items(text: str) -> list[str]:
-    """Comma-separated items, still quoted, up to any comment. Raises ValueError on broken quoting."""
+    """Items between commas, for writers that do not quote a value with spaces. Raises ValueError as above."""
     if not any(mark in text for mark in "'\"%"):
         return [item.strip() for item in text.split("," if "," in text else "\t")]
     items, position = [], 0
@@ -77,12 +90,25 @@ def read_header(lines: Iterator[tuple[int, str]], source: Source) -> tuple[str, 
 
 def _attribute(name: str, declared: str) -> Attribute:
     if declared.startswith("{"):
-        inside, brace, _ = declared[1:].rpartition("}")
-        if not brace:
-            raise ValueError(f"the values of {name!r} have no closing brace")
-        return Attribute(name, "nominal", tuple(map(unquote, split_items(inside))))
-    kind, *rest = declared.partition("%")[0].split(maxsplit=1) or [""]
+        return Attribute(name, "nominal", _nominal_values(name, declared))
+    kind, *rest = tokens_of(declared) or [""]
     kind = "numeric" if kind.lower() in ("real", "integer") else kind.lower()
     if kind not in ("numeric", "string", "date"):
         raise ValueError(f"{name!r} has the type {quoted(declared)}; use numeric, string, date or {{values}}")
-    return Attribute(name, kind, date_format="".join(rest) if kind == "date" else "")
+    if kind != "date" or not rest or rest[0] == "{":
+        return Attribute(name, kind)
+    is_quoted = rest[0][0] in "'\""
+    pattern = unquote(rest[0]) if is_quoted else declared.partition("%")[0][len("date") :].strip(" \t,")
+    return Attribute(name, kind, date_format=DateFormat(pattern))
+
+
+def _nominal_values(name: str, declared: str) -> tuple[str, ...]:
+    tokens = tokens_of(declared)
+    if "}" not in tokens:
+        raise ValueError(f"the values of {name!r} have no closing brace")
+    values = list(map(unquote, tokens[1 : tokens.index("}")]))
+    # Weka finds three values in {dark blue, red}. Its writer may have meant two, so rows may hold those too.
+    with suppress(ValueError):
+        items = split_items(declared[1:].rpartition("}")[0])
+        values += [item for item in items if " " in item and item[0] not in "'\"" and values != ["0", "1"]]
+    return tuple(dict.fromkeys(values))

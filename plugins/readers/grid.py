@@ -8,18 +8,24 @@ from itertools import chain, islice
 import numpy as np
 
 from labelweave.core import Source, Table, listed, name_key, quoted
+from labelweave.plugins.readers.header import USUAL_NAMES, Row, check_header, filled, header_place
 
-Row = tuple[int, list[str]]
-"""A line number and its cells."""
+__all__ = [
+    "CHUNK_CELLS",
+    "CHUNK_CHARACTERS",
+    "SAMPLE_ROWS",
+    "Row",
+    "filled",
+    "header_line",
+    "header_place",
+    "table_of_cells",
+    "tables_from_rows",
+]
 
 SAMPLE_ROWS = 60
 CHUNK_CELLS = 400_000
 CHUNK_CHARACTERS = 2_000_000
 _TOTAL = re.compile(r"(?i)(grand |sub)?totals?:?|sum:?|合计|总计")
-
-
-def filled(cells: list[str]) -> int:
-    return sum(map(bool, map(str.strip, cells)))
 
 
 def table_of_cells(names: list[str], rows: list[list[str]], lines: list[int], source: Source) -> Table:
@@ -28,16 +34,14 @@ def table_of_cells(names: list[str], rows: list[list[str]], lines: list[int], so
     return Table(np.empty((len(rows), 0)), (), cells, source=str(source), lines=np.array(lines, int))
 
 
-def header_place(sample: list[Row]) -> int:
-    """The first row that spans the table. Titles and notes above it fill only a cell or two."""
-    counts = sorted(filled(cells) for _, cells in sample)
-    width = counts[-1] if len(counts) < 20 else counts[-2]
-    for place, (_, cells) in enumerate(sample):
-        count = filled(cells)
-        # A data frame's index has no name.
-        if count + (not cells[0].strip() and count > 1) >= width or count > max(2, width / 2):
-            return place
-    return 0
+def _filled_rows(rows: Iterator[Row]) -> Iterator[Row]:
+    return (row for row in rows if any(map(str.strip, row[1])))
+
+
+def header_line(rows: Iterator[Row]) -> int:
+    """The header's line, or 1 if there is no row. It takes only the first rows."""
+    sample = list(islice(_filled_rows(rows), SAMPLE_ROWS))
+    return sample[header_place(sample)][0] if sample else 1
 
 
 def _numbered(names: list[str]) -> list[str]:
@@ -57,27 +61,43 @@ def _numbered(names: list[str]) -> list[str]:
     return distinct
 
 
+def _starts_another_file(row: Row, previous: Row, top: list[Row], source: Source) -> bool:
+    """Whether `row` is the header again, which is the last of the `top` rows. Another header is an error."""
+    *titles, (first_line, header) = top
+    keys, names = ([name_key(cell) for cell in cells if cell.strip()] for cells in (row[1], header))
+    if keys == names:
+        # A title as wide as the table would pass for a row.
+        word = "".join(previous[1]).split()[0]
+        if previous[0] > first_line and any(word == "".join(cells).split()[0] for _, cells in titles):
+            raise source.error("this row looks like the title of a second file. Remove it", previous[0])
+        return True
+    shared = set(keys) & set(names)
+    # Form tools put a second row of names just below the first.
+    is_partly = len(shared) >= 2 and shared & USUAL_NAMES and previous[0] > first_line
+    if is_partly or sorted(keys) == sorted(names):
+        raise source.error(
+            f"this row, {listed(row[1], 4)}, looks like the header of a second file, but it differs from the "
+            f"header on line {first_line}. Give both parts the same columns, in the same order",
+            row[0],
+        )
+    return False
+
+
 def tables_from_rows(
-    rows: Iterator[Row], source: Source, ragged: bool, points_may_group: bool = False
+    rows: Iterator[Row], source: Source, ragged: bool, points_may_group: bool = False, line: int | None = None
 ) -> Iterator[Table]:
-    """`ragged` says that a row may leave out its empty cells at the end."""
-    rows = (row for row in rows if any(map(str.strip, row[1])))
+    """`ragged` says that a row may leave out its empty cells at the end. `line` is the header's, if known."""
+    rows = _filled_rows(rows)
     sample = list(islice(rows, SAMPLE_ROWS))
     if not sample:
         raise source.error("it is empty")
-    place = header_place(sample)
-    (header_line, header), body = sample[place], sample[place + 1 :]
+    place = header_place(sample) if line is None else [number for number, _ in sample].index(line)
+    top, body = sample[: place + 1], sample[place + 1 :]
+    names_line, header = top[-1]
+    check_header([top[-1], *body], source)
     names = [" ".join(name.split()) for name in header]
     while not names[-1]:
         names.pop()
-    if (
-        any(re.fullmatch(r"-?\d+[.,]\d+", name) for name in names)
-        and len(body)
-        and all(re.fullmatch(r"[-\d.,e]*", name) for name in names)
-    ):
-        raise source.error(
-            f"the first row must name the columns, but it holds {listed(names, 4)}", header_line
-        )
     used = [
         j
         for j, name in enumerate(names)
@@ -91,7 +111,7 @@ def tables_from_rows(
             cells = cells + [""] * (len(names) - len(cells))
         if len(cells) < len(names) or filled(cells[len(names) :]) or any(cells[j].strip() for j in unused):
             raise source.error(
-                f"this row has {len(cells)} cells, but the header on line {header_line} names {len(used)}. "
+                f"this row has {len(cells)} cells, but the header on line {names_line} names {len(used)}. "
                 f"It starts with {quoted(cells[0])}. If a cell holds the separator, put it in quotes",
                 line,
             )
@@ -101,13 +121,27 @@ def tables_from_rows(
         return replace(table_of_cells(titles, chunk, lines, source), points_may_group=points_may_group)
 
     # Files joined end to end repeat their header. One of numbers, or of one cell, could also be a row of data.
-    repeated = header if len(used) > 1 and any(map(str.isalpha, "".join(header))) else None
+    may_repeat = len(used) > 1 and any(map(str.isalpha, "".join(header)))
+    # Looking up a cell at each end spares most rows a closer look.
+    telling = {name.strip().lower() for name in header if may_repeat} - {""}
+    longest = max(map(len, header)) + 2
+    repeated_titles = [cells for _, cells in top[:-1]]
     lines: list[int] = []
     chunk: list[list[str]] = []
-    characters = 0
-    for line, cells in chain(body, rows):
-        if cells == repeated:
+    characters, previous = 0, top[-1]
+    for row in chain(body, rows):
+        line, cells = row
+        if cells in repeated_titles:
             continue
+        left, right = cells[0], cells[-1]
+        is_suspect = (
+            cells == header
+            or (len(left) < longest and left.strip().lower() in telling)
+            or (len(right) < longest and right.strip().lower() in telling)
+        )
+        if is_suspect and may_repeat and _starts_another_file(row, previous, top, source):
+            continue
+        previous = row
         if len(chunk) * len(names) >= CHUNK_CELLS or characters >= CHUNK_CHARACTERS:
             yield table(lines, chunk)
             lines, chunk, characters = [], [], 0

@@ -11,6 +11,7 @@ from labelweave.plugins.readers.pairs import Lines, chunks, parse_pairs, sparse_
 
 _HEADER = re.compile(r"(\d{1,18})\s+(\d{1,18})\s+(\d{1,18})")
 _LABELS = re.compile(r"(?:\d{1,9}(?:,\s*\d{1,9})*+,?(?:\s+|$))?")
+_EMPTY_ROW = ","  # It stands in for a blank line, which would be skipped.
 _LINE = re.compile(rf"{_LABELS.pattern}\d+:[-+.\deE]+(\s|$)")
 
 
@@ -27,7 +28,7 @@ class Libsvm(Reader):
         return bool(_HEADER.fullmatch(first) or _LINE.match(first))
 
     def read_tables(self, source: Source) -> Iterator[Table]:
-        parts = chunks(enumerate(source.lines(), 1), "#")
+        parts = chunks(_with_empty_rows(source), "#")
         first, declared, rows = next(parts), None, 0
         if not first:
             raise source.error("it is empty")
@@ -46,10 +47,30 @@ class Libsvm(Reader):
             raise source.error(f"its header declares {declared[0]:,} rows, but it has {rows:,}")
 
 
+def _with_empty_rows(source: Source) -> Iterator[tuple[int, str]]:
+    """Numbered lines. A blank one is a row with no label and no feature, if the header's count needs it."""
+    lines = enumerate(source.lines(), 1)
+    header, lacking = None, None
+    for number, line in lines:
+        yield number, line
+        if (text := line.strip()) and text[0] != "#":
+            header = _HEADER.fullmatch(text)
+            break
+    for number, line in lines:
+        if header and line.isspace():
+            if lacking is None:
+                written = sum(text.strip()[:1] not in ("", "#") for text in source.lines()) - 1
+                lacking = int(header[1]) - written
+            lacking -= 1
+            yield number, _EMPTY_ROW if lacking >= 0 else line
+        else:
+            yield number, line
+
+
 def _table(chunk: Lines, declared: tuple[int, int, int] | None, source: Source) -> Table:
     tags, bodies = [], []
     for _, line in chunk:
-        text = line.partition("#")[0]
+        text = "" if line == _EMPTY_ROW else line.partition("#")[0]
         end = match.end() if (match := _LABELS.match(text)) else 0
         tags.append([int(tag) for tag in text[:end].replace(",", " ").split()])
         bodies.append(" ".join(text[end:].split()))

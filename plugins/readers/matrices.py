@@ -1,9 +1,9 @@
 """Files of named matrices: NumPy's .npz and MATLAB's .mat."""
 
 import re
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -12,21 +12,21 @@ from scipy import sparse
 from labelweave.core import (
     MAX_COLUMNS,
     TEST_ROWS,
+    LabelweaveWarning,
     Reader,
     Source,
     Table,
     as_table,
-    check_expansion,
     check_names,
     labels_from_numbers,
     listed,
     parsed_by_library,
     read_arrays,
 )
-from labelweave.core.numerics.budget import require_memory
+from labelweave.plugins.readers.matlab_file import read_variables
 
-_FEATURES = ("x", "data", "features", "feature", "fea")
-_LABELS = ("y", "target", "targets", "labels", "label", "gnd")
+_FEATURES = ("X", "data", "features", "feature", "fea")
+_LABELS = ("Y", "target", "targets", "labels", "label", "gnd")
 
 
 class Npz(Reader):
@@ -36,6 +36,12 @@ class Npz(Reader):
 
     def read_tables(self, source: Source) -> Iterator[Table]:
         arrays = read_arrays(source.path)
+        if {"format", "shape", "data"} <= set(arrays):
+            raise source.error(
+                "it is one sparse matrix without labels, as scipy.sparse.save_npz writes it. Save both with "
+                "numpy.savez(FILE, X_data=X.data, X_indices=X.indices, X_indptr=X.indptr, X_shape=X.shape, "
+                "Y=Y), where X is in CSR format"
+            )
         with parsed_by_library(source.path, "an .npz file"):
             for stem in [name.removesuffix("_indptr") for name in arrays if name.endswith("_indptr")]:
                 *parts, shape = (
@@ -51,68 +57,92 @@ class Matlab(Reader):
     suffixes = (".mat",)
 
     def read_tables(self, source: Source) -> Iterator[Table]:
-        from scipy.io import matlab
+        return _tables(read_variables(source), source, square_is_ambiguous=True)
 
-        with parsed_by_library(source.path, "a MATLAB file"):
-            if matlab.matfile_version(str(source.path))[0] == 2:
-                raise source.error("MATLAB's 7.3 format is not supported. Save it again with the -v7 option")
-            shapes = {name: (shape, kind) for name, shape, kind in matlab.whosmat(source.path)}
-            cells = sum(max(shape) if kind == "sparse" else prod(shape) for shape, kind in shapes.values())
-            check_expansion(source.path, cells)
-            require_memory(16.0 * cells, f"reading {source}")
-            arrays = {name: value for name, value in matlab.loadmat(source.path).items() if name in shapes}
-        return _tables(arrays, source, square_is_ambiguous=True)
+
+def _name(arrays: dict[str, Any], stems: tuple[str, ...], part: str, source: Source) -> str | None:
+    """The array called by a stem and `part`. Letter case, marks and then digits are overlooked only if need be."""
+    for overlooked in r"[^a-z\d]", r"[^a-z]":
+        for stem in stems:
+            keys = (part + stem.lower(), stem.lower() + part)
+            found = [name for name in arrays if re.sub(overlooked, "", name.lower()) in keys]
+            exact = [name for name in found if name in (stem, f"{stem}_{part}", f"{part}_{stem}")]
+            if len(exact or found) > 1:
+                wanted = f"{stem}_{part}" if part else stem
+                raise source.error(f"{listed(found)} could each be {wanted}. Give only one of them that name")
+            if found:
+                return (exact or found)[0]
+    return None
+
+
+def _matrix(arrays: dict[str, Any], name: str, source: Source) -> Any:
+    found = arrays[name]
+    if found is None or found.ndim not in (1, 2) or found.dtype.kind not in "biuf":
+        held = "a MATLAB object" if found is None else f"{found.dtype} {found.shape}"
+        raise source.error(f"{name} must be a matrix of real numbers, not {held}")
+    if sparse.issparse(found):
+        if found.shape[-1] > MAX_COLUMNS:
+            raise source.error(f"it declares {found.shape[-1]:,} columns; the limit is {MAX_COLUMNS:,}")
+        with parsed_by_library(source.path, "a sparse matrix"):
+            found.check_format(full_check=True)
+    return found
+
+
+def _column_names(arrays: dict[str, Any], stem: str, count: int, source: Source) -> tuple[str, ...] | None:
+    if (name := _name(arrays, (stem,), "names", source)) is None:
+        return None
+    if arrays[name] is None:
+        problem = f"only MATLAB can read {name}, so the columns are numbered. Save it as cellstr({name})"
+        warnings.warn(f"{source}: {problem}", LabelweaveWarning, stacklevel=2)
+        return None
+    texts = tuple("".join(map(str, np.ravel(text))).strip() for text in np.ravel(arrays[name]))
+    if len(texts) != count:
+        raise source.error(f"it has {len(texts):,} names for {count:,} columns")
+    check_names(texts, str(source))
+    return texts
+
+
+def _parts(arrays: dict[str, Any], source: Source) -> list[tuple[str, str | None]]:
+    """The names of the features and of the labels: of the training rows, and then of any test rows."""
+    plain, train, test = (_name(arrays, _FEATURES, part, source) for part in ("", "train", "test"))
+    if plain and train and test:
+        rows = [_matrix(arrays, name, source).shape[0] for name in (plain, train, test)]
+        if rows[0] != rows[1] + rows[2]:
+            raise source.error(f"both {plain} and {train} could be the training rows. Keep only one")
+        # The whole stands beside its own split, which counts if it has the labels.
+        plain, test = (None, test) if _name(arrays, _LABELS, "train", source) else (plain, None)
+
+    def labels(*parts: str) -> str | None:
+        return next(filter(None, (_name(arrays, _LABELS, part, source) for part in parts)), None)
+
+    parts = []
+    if first := plain or train:
+        parts.append((first, labels("", "train") if plain else labels("train")))
+    if test:
+        parts.append((test, labels("test")))
+    if not parts:
+        raise source.error(f"it needs a matrix named X or data, and holds {listed(arrays) or 'nothing'}")
+    return parts
 
 
 def _tables(arrays: dict[str, Any], source: Source, square_is_ambiguous: bool) -> Iterator[Table]:
-    by_key = {re.sub(r"[^a-z]", "", name.lower()): value for name, value in arrays.items()}
-
-    def find(stems: tuple[str, ...], part: str) -> Any:
-        found = next(
-            (by_key[key] for stem in stems for key in (part + stem, stem + part) if key in by_key), None
-        )
-        if found is None:
-            return None
-        if found.ndim not in (1, 2) or found.dtype.kind not in "biuf":
-            raise source.error(
-                f"{stems[0].upper()} must be a matrix of real numbers, not {found.dtype} {found.shape}"
-            )
-        if sparse.issparse(found):
-            if found.shape[-1] > MAX_COLUMNS:
-                raise source.error(f"it declares {found.shape[-1]:,} columns; the limit is {MAX_COLUMNS:,}")
-            with parsed_by_library(source.path, "a sparse matrix"):
-                found.check_format(full_check=True)
-        return found
-
-    def names(key: str, count: int) -> tuple[str, ...] | None:
-        if key not in by_key:
-            return None
-        texts = tuple("".join(map(str, np.ravel(name))).strip() for name in np.ravel(by_key[key]))
-        if len(texts) != count:
-            raise source.error(f"it has {len(texts):,} names for {count:,} columns")
-        check_names(texts, str(source))
-        return texts
-
-    parts = (
-        [""]
-        if find(_FEATURES, "") is not None
-        else [p for p in ("train", "test") if find(_FEATURES, p) is not None]
-    )
-    if not parts:
-        raise source.error(f"it needs a matrix named X or data, and holds {listed(arrays) or 'nothing'}")
-    for part in parts:
-        is_test = part == "test" and len(parts) > 1
+    label_count = None
+    for is_test, (features, labels) in enumerate(_parts(arrays, source)):
         origin = f"{source}, {TEST_ROWS}" if is_test else str(source)
-        table, Y = as_table(find(_FEATURES, part), origin), find(_LABELS, part)
-        table = replace(table, number_names=names("featurenames", table.shape[1]), is_test=is_test)
-        if Y is not None:
-            Y = Y.reshape(-1, 1) if Y.ndim == 1 else Y
-            if len(table) not in Y.shape:
-                raise source.error(
-                    f"the features have {len(table):,} rows, but the labels have shape {Y.shape}"
-                )
-            if square_is_ambiguous and Y.shape[0] == Y.shape[1] > 1:
-                raise source.error("the label matrix is square, so it is not clear which side is the labels")
-            Y = Y if Y.shape[0] == len(table) else Y.T
-            table = replace(table, labels=labels_from_numbers(Y, names("labelnames", Y.shape[1]), origin))
-        yield table
+        table = as_table(_matrix(arrays, features, source), origin)
+        names = _column_names(arrays, "feature", table.shape[1], source)
+        table = replace(table, number_names=names, is_test=bool(is_test))
+        if labels is None and label_count is None:
+            yield table
+            continue
+        # Test rows may come without their labels.
+        Y = _matrix(arrays, labels, source) if labels else np.full((len(table), label_count or 0), np.nan)
+        Y = Y.reshape(-1, 1) if Y.ndim == 1 else Y
+        if len(table) not in Y.shape:
+            raise source.error(f"{features} has {len(table):,} rows, but {labels} has the shape {Y.shape}")
+        if square_is_ambiguous and labels and Y.shape[0] == Y.shape[1] > 1:
+            raise source.error("the label matrix is square, so it is not clear which side is the labels")
+        Y = Y if Y.shape[0] == len(table) else Y.T
+        label_count = Y.shape[1]
+        names = _column_names(arrays, "label", label_count, source)
+        yield replace(table, labels=labels_from_numbers(Y, names, origin))

@@ -6,8 +6,11 @@ import pytest
 from helpers import refusal, write
 
 import labelweave as lw
+from labelweave.core import Source
 from labelweave.core.numerics.arrays import dense
 from labelweave.plugins.readers import pairs
+from labelweave.plugins.readers.arff import Arff
+from labelweave.plugins.readers.declared import DeclaredValue
 
 HEADER = "% a comment\n@RELATION 'demo: -C -2'\n@attribute x numeric\n@attribute 'y z' REAL\n@attribute a {0,1}\n@attribute b {0, 1}\n@data\n"
 DENSE = "1.5,0,1,0\n\n?,2,0,?\n0,0,0,0\n"
@@ -80,7 +83,7 @@ def test_nominal_string_and_date_attributes():
         ("1,'2,0,1", "quote"),
         ("{0 1,9 1}", "index 9"),
         ("{0 1,0 2}", "twice"),
-        ("{0 1 2,1}", "sparse row"),
+        ("{0 1 2}", "sparse row"),
         ("{0 1,2 1", "sparse row"),
     ],
 )
@@ -89,3 +92,86 @@ def test_a_damaged_line_is_named(good, line, words):
     message = refusal(lw.load_data, write("d.arff", HEADER + good + line))
     assert "d.arff, line 9" in message
     assert words in message
+
+
+def table_of(declared, cells):
+    text = f"@relation r\n@attribute x {declared}\n@attribute n numeric\n@data\n"
+    (table,) = Arff().read_tables(Source(write("d.arff", text + "".join(f"{cell},1\n" for cell in cells))))
+    return table
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "1.5 0 1 0\n? 2 0 ?\n0  0\t0 0\n",
+        "1.5,0,1,0,\n?,2,0,?,\n0,0,0,0,\n",
+        "1.5,0,1,0\n?, 2 0,,?\n,0,0,0,0 % why\n",
+        "1.5\t0\t'1'\t\"0\"\n?\t2\t0\t?\n0 0 0 0 {1},\n",
+        "{0 1.5 2 1}\n{0,?,1,2,3,?,}\n{,}\n",
+    ],
+)
+def test_commas_and_white_space_part_values_alike(rows):
+    data = lw.load_data(write("d.arff", HEADER.replace("{0, 1}", "{0 1}").replace("-C", "-c") + rows))
+    np.testing.assert_array_equal(dense(data.X), [[1.5, 0], [np.nan, 2], [0, 0]])
+    np.testing.assert_array_equal(data.Y, [[1, 0], [0, np.nan], [0, 0]])
+
+
+@pytest.mark.parametrize(
+    ("declared", "cells", "values"),
+    [
+        ("{red green}", ["green", "red"], ["green", "red"]),
+        ("{'a b'\tc,} % or {d}", ["'a b'", "c"], ["a b", "c"]),
+        ("{dark blue, men's}", ["dark blue", "men's"], ["dark blue", "men's"]),
+        ("{'?',NA,'}'} {0.5}", ["'?'", "?", "NA", "'}'"], ["?", "", "NA", "}"]),
+    ],
+)
+def test_nominal_values(declared, cells, values):
+    column = table_of(declared, cells).cells["x"].tolist()
+    assert column == values
+    assert [isinstance(cell, DeclaredValue) for cell in column] == [bool(value) for value in values]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "typed", "moment"),
+    [
+        ("yy-MM-dd", "24-03-15", "2024-03-15 00:00:00"),
+        ("yy-MM-dd", "2024-3-5", "2024-03-05 00:00:00"),
+        ("yyyy-dd-MM", "2024-03-05", "2024-05-03 00:00:00"),
+        ("ddMMyyHHmm", "0102991304", "1999-02-01 13:04:00"),
+        ("yyyy-MM", "2024-03", "2024-03-01 00:00:00"),
+        ("yyyy.DDD", "2024.061", "2024-03-01 00:00:00"),
+        ("yyyy-MM-dd'T'HH:mm:ss.SSSXXX", "2024-03-15T01:02:03.400+02:00", "2024-03-15 01:02:03"),
+        ("EEE MMM dd HH:mm:ss zzz yyyy", "Fri Mar 15 13:00:00 PST 2024", "2024-03-15 13:00:00"),
+        ("d MMMM ''yy 'at' h:mm a", "5 March '24 at 12:30 AM", "2024-03-05 00:30:00"),
+        ("dd/MM/yyyy hh:mm", "05/03/2024 14:30", "2024-03-05 14:30:00"),
+        ("dd/MM/yyyy", "05/03/2024 14:30", "2024-03-05 14:30"),
+    ],
+)
+def test_a_date_is_read_by_its_declared_format(pattern, typed, moment):
+    assert table_of(f'date "{pattern}"', [f'"{typed}"', "?"]).cells["x"].tolist() == [moment, ""]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "words"),
+    [("MM/dd/yy", "line 6: in 'x', '25/03/24' is not a date"), ("yy-ww", "'ww'"), ("dd/mm/yy", "no month")],
+)
+def test_a_date_that_does_not_fit_its_format_is_named(pattern, words):
+    assert words in refusal(table_of, f"date {pattern}", ["01/02/24", "25/03/24"])
+
+
+@pytest.mark.parametrize("name", ["d-5-train-sparse.arff", "d-5-sparse.arff", "d-5-fold1-test.arff.gz"])
+def test_the_label_file_with_the_longest_matching_name_is_used(name):
+    write("d.xml", '<labels><label name="a"/></labels>')
+    write("d-5.xml", '<labels><label name="b"/></labels>')
+    write("d-5-fold1-test-notes.xml", "<notes/>")
+    content = (HEADER.replace(": -C -2", "") + SPARSE).encode()
+    assert lw.load_data(write(name, gzip.compress(content) if "gz" in name else content)).label_names == ["b"]
+
+
+def test_a_model_that_keeps_declared_cells_can_be_saved(cli):
+    text = (
+        "@relation 'r: -C 1'\n@attribute a {0,1}\n@attribute key {p,q}\n@attribute day date yy-MM-dd\n@data\n"
+    )
+    write("d.arff", text + "".join(f"{n % 2},{'pq'[n % 2]},24-03-{n + 1}\n" for n in range(20)))
+    cli("fit", "ml-knn", "--data", "d.arff", "--role", "key=id", "--out", "m.npz")
+    assert cli("predict", "m.npz", "--data", "d.arff").out.split()[1].startswith("p,")

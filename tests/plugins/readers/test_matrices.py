@@ -1,6 +1,7 @@
 """The formats that researchers bring, and the public data sets."""
 
 import hashlib
+import struct
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -31,8 +32,12 @@ S = sparse.csr_array(X)
             {"X_data": S.data, "X_indices": S.indices, "X_indptr": S.indptr, "X_shape": S.shape, "Y": Y > 0},
         ),
         ("d.npz", {"X_train": X[:30], "Y_train": Y[:30], "X_test": X[30:], "Y_test": Y[30:]}),
+        ("d.npz", {"X": X[:30], "Y": Y[:30], "X_test": X[30:], "Y_test": Y[30:]}),
+        ("d.npz", {"X": X, "Y": Y, "X_train": X[:30], "Y_train": Y[:30], "X_test": X[30:], "Y_test": Y[30:]}),
+        ("d.mat", {"X": X, "Y": Y, "X2": X[:, :2], "Y0": 1 - Y, "x": X[:3], "y": Y[:, 0]}),
+        ("d.mat", {"X2": X[:, :2], "data": X, "target1": Y}),
         ("d.mat", {"data": X, "target": 2 * Y.T - 1}),
-        ("d.mat", {"X": sparse.csc_matrix(X), "Y": sparse.csc_matrix(Y * 1.0)}),
+        ("d.mat", {"X": sparse.csc_array(X), "Y": sparse.csc_array(Y * 1.0)}),
         ("d.mat", {"train_data": X[:38], "train_target": Y[:38], "test_data": X[38:], "test_target": Y[38:]}),
     ],
 )
@@ -42,6 +47,69 @@ def test_named_matrices(name, arrays):
     assert np.array_equal(dense(data.X), X)
     assert np.array_equal(data.Y, Y)
     assert (data.test_from is not None) == any("test" in key for key in arrays)
+
+
+def test_test_rows_may_lack_labels():
+    np.savez("d.npz", X=X[:30], Y=Y[:30], X_test=X[30:])
+    data = lw.load_data("d.npz")
+    assert data.test_from == 30 and np.array_equal(data.Y[:30], Y[:30]) and np.isnan(data.Y[30:]).all()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("options", [{"format": "4"}, {}, {"do_compression": True}])
+def test_sparse_matlab_files_of_each_version(options):
+    scipy.io.savemat("d.mat", {"data": sparse.csc_array(X), "target": Y.T * 1.0}, **options)
+    data = lw.load_data("d.mat")
+    assert np.array_equal(dense(data.X), X) and np.array_equal(data.Y, Y)
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_a_sparse_logical_matrix_is_measured_by_what_it_holds(compressed):
+    wide = sparse.eye_array(4000, 50_000, dtype=bool, format="csc")
+    scipy.io.savemat("d.mat", {"X": wide, "Y": np.tile(Y, (100, 1))}, do_compression=compressed)
+    assert lw.load_data("d.mat").table.numbers.sum() == 4000
+
+
+def matlab_string(name):
+    """A variable as MATLAB stores a `string`: an opaque object, whose contents lie elsewhere."""
+
+    def element(kind, content):
+        return struct.pack("<II", kind, len(content)) + content + bytes(-len(content) % 8)
+
+    def flags(matlab_class):
+        return element(6, struct.pack("<II", matlab_class, 0))
+
+    reference = flags(13) + element(5, struct.pack("<ii", 1, 1)) + element(1, b"") + element(6, bytes(4))
+    names = b"".join(element(1, text) for text in (name.encode(), b"MCOS", b"string"))
+    return element(14, flags(17) + names + element(14, reference))
+
+
+def test_matlab_objects_are_passed_over():
+    scipy.io.savemat("d.mat", {"X": X, "Y": Y})
+    write("d.mat", Path("d.mat").read_bytes() + matlab_string("note") + matlab_string("label_names"))
+    with pytest.warns(lw.LabelweaveWarning, match=r"cellstr\(label_names\)"):
+        assert np.array_equal(lw.load_data("d.mat").Y, Y)
+    write("d.mat", Path("d.mat").read_bytes()[:128] + matlab_string("X"))
+    assert "not a MATLAB object" in refusal(lw.load_data, "d.mat")
+
+
+@pytest.mark.parametrize("form", ["csr", "csc", "coo"])
+def test_a_lone_sparse_matrix_is_named(form):
+    sparse.save_npz("d.npz", S.asformat(form))
+    assert "one sparse matrix without labels" in refusal(lw.load_data, "d.npz")
+
+
+@pytest.mark.parametrize(
+    ("text", "tagged"),
+    [
+        ("3 2 1\n0 0:1\n \n0 1:1\n\n", [1, 0, 1]),
+        ("\n4 2 1\n\n0 0:1\n0 1:1\n\n", [0, 1, 1, 0]),
+        ("2 2 1\n\n0 0:1\n\n0 1:1\n", [1, 1]),
+    ],
+)
+def test_a_blank_line_is_a_row_if_the_header_counts_it(text, tagged):
+    data = lw.load_data(write("d.txt", text))
+    assert data.Y[:, 0].tolist() == dense(data.X).sum(axis=1).tolist() == tagged
 
 
 def test_names_in_matrix_files():
@@ -56,6 +124,8 @@ def test_names_in_matrix_files():
         ({"A": X}, "'A'"),
         ({"X": X, "Y": Y[:9]}, "40 rows"),
         ({"X": X[:3], "Y": Y[:3]}, "square"),
+        ({"X1": X, "X2": X, "Y": Y}, "'X1', 'X2' could each be X"),
+        ({"X": X, "X_train": X, "X_test": X}, "could be the training rows"),
         ({"X": "text"}, "real numbers"),
     ],
 )
