@@ -113,14 +113,15 @@ def _rows(parser: Any, source: Source) -> Iterator[Row]:
     line = 1
     try:
         for cells in parser:
-            if parser.line_num - line >= 2 and _holds_rows(cells, parser.dialect.delimiter):
+            last = parser.line_num
+            if last - line >= 2 and _holds_rows(cells, parser.dialect.delimiter):
                 raise source.error(
-                    f"a quote opens here and closes on line {parser.line_num}, which would make one cell of "
+                    f"a quote opens here and closes on line {last}, which would make one cell of "
                     "what look like rows. If these quotes are text, put their cells in quotes and double them",
                     line,
                 )
             yield line, cells
-            line = parser.line_num + 1
+            line = last + 1
     except csv.Error as error:
         raise source.error(
             f"{error}. A cell that starts with a quote must end with one, and quotes inside it must be doubled",

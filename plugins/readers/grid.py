@@ -61,6 +61,11 @@ def _numbered(names: list[str]) -> list[str]:
     return distinct
 
 
+def _spellings(names: list[str]) -> set[str]:
+    cases = (str, str.lower, str.upper, str.title, str.capitalize)
+    return {case(name.strip()) + end for name in names if name.strip() for case in cases for end in ("", " ")}
+
+
 def _starts_another_file(row: Row, previous: Row, top: list[Row], source: Source) -> bool:
     """Whether `row` is the header again, which is the last of the `top` rows. Another header is an error."""
     *titles, (first_line, header) = top
@@ -122,24 +127,17 @@ def tables_from_rows(
 
     # Files joined end to end repeat their header. One of numbers, or of one cell, could also be a row of data.
     may_repeat = len(used) > 1 and any(map(str.isalpha, "".join(header)))
-    # Looking up a cell at each end spares most rows a closer look.
-    telling = {name.strip().lower() for name in header if may_repeat} - {""}
-    longest = max(map(len, header)) + 2
     repeated_titles = [cells for _, cells in top[:-1]]
+    # Looking up the cell at each end spares most rows a closer look.
+    telling = {cells[0] for cells in repeated_titles} | _spellings(header)
     lines: list[int] = []
     chunk: list[list[str]] = []
     characters, previous = 0, top[-1]
     for row in chain(body, rows):
         line, cells = row
-        if cells in repeated_titles:
-            continue
-        left, right = cells[0], cells[-1]
-        is_suspect = (
-            cells == header
-            or (len(left) < longest and left.strip().lower() in telling)
-            or (len(right) < longest and right.strip().lower() in telling)
-        )
-        if is_suspect and may_repeat and _starts_another_file(row, previous, top, source):
+        if (cells[0] in telling or cells[-1] in telling or cells == header) and (
+            cells in repeated_titles or (may_repeat and _starts_another_file(row, previous, top, source))
+        ):
             continue
         previous = row
         if len(chunk) * len(names) >= CHUNK_CELLS or characters >= CHUNK_CHARACTERS:
