@@ -1,6 +1,6 @@
 """What was decided in reading a file, in a line or two."""
 
-from labelweave.core import Dataset, Table, listed
+from labelweave.core import Dataset, Table, is_missing, listed
 from labelweave.core.data.leaks import left_out_remarks
 
 _SPELLINGS = {",": "decimal commas (--decimal)", "dmy": "day first (--dates)", "mdy": "month first (--dates)"}
@@ -46,9 +46,10 @@ def _on_columns(table: Table) -> list[str]:
         if spelling in _SPELLINGS:
             ways.setdefault(f"with {_SPELLINGS[spelling]}", []).append(name)
     if carried := [name for name in table.decisions.carried if table.roles[name] == "category"]:
-        ways["as a category, since it has few values"] = carried
+        ways["as categories, having few values"] = carried
     ignored = [name for name in table.with_role("ignore") if name not in table.left_out]
-    empty = [name for name in ignored if table.cells[name].dtype == object and not any(table.cells[name])]
+    as_text = [name for name in ignored if table.cells[name].dtype == object]
+    empty = [name for name in as_text if all(cell == "[]" or is_missing(cell) for cell in table.cells[name])]
     unused = {
         "an id": table.with_role("id"),
         "empty": empty,

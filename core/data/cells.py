@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_MISSING = frozenset(["", "?", "-", "'-", "–", "—", "na", "n/a", "#n/a", "nan", "nat", "null", "<na>", "\\n"])
+_SHEET_ERRORS = ("#n/a", "#div/0!", "#ref!", "#value!", "#name?", "#num!", "#null!")
+_MISSING = frozenset(
+    ["", "?", "-", "'-", "–", "—", "na", "n/a", "nan", "nat", "null", "<na>", "\\n", *_SHEET_ERRORS]
+)
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(#|unnamed: ?0|编号|序号)$)|[a-z](Id|ID)$")
 _GUARD = re.compile(r"(^|[;,\t\r\n])'(?=[ \"]*[=+\-@])")
 _SEQUENCES = (list, tuple, set, frozenset, np.ndarray)

@@ -125,6 +125,11 @@ class Schema(Fitted):
             if (table.roles[name], theirs.get(name)) != (options.roles[name], ours.get(name))
             and options.roles[name] != "ignore"
         }
+        # Before format 3, a date's declared format was not applied.
+        for name in options.roles if self.decisions is None else ():
+            cells = table.as_typed.get(name, table.cells.get(name, ()))
+            if options.roles[name] == "date" and any(hasattr(cell, "as_typed") for cell in cells):
+                undone[name] = np.array([getattr(cell, "as_typed", cell) for cell in cells], object)
         return table.with_cells(undone) if undone else table
 
     def _by_position(self, table: Table) -> Table:

@@ -19,7 +19,7 @@ class Interpreter(Part, kind="interpreter"):
     """
 
     def unwrap(self, table: Table) -> Table:
-        """A tool's export as a plain table of the same rows; any other as it is. Every interpreter is asked."""
+        """A tool's export as a plain table of the same rows; any other as it is. Each is asked in turn."""
         return table
 
     def find_labels(self, table: Table, options: LabelOptions) -> LabelReading | None:
@@ -56,8 +56,9 @@ def _first_answer(step: str, *arguments: Any) -> Any:
 
 
 def unwrapped(table: Table) -> Table:
-    for interpreter in interpreters() if table.cells else ():
-        table = interpreter.unwrap(table)
+    for interpreter in interpreters() if table.cells or table.class_names else ():
+        if table.decisions.export is None:
+            table = interpreter.unwrap(table)
     return table
 
 

@@ -88,7 +88,8 @@ def _split(
     reading = table.decisions.labels
     columns = reading.columns_in(table) if reading else []
     labels = checked = reading.read(table, blank_is_none) if reading else table.labels
-    rest = replace(table.without(columns), labels=None)
+    left_out = {name: reason for name, reason in table.left_out.items() if name not in columns}
+    rest = replace(table.without(columns), labels=None, left_out=left_out)
     if label_list is None:
         return rest, labels, columns
     if reading and blank_is_none:  # A blank is never a no for a new tag.
@@ -103,7 +104,7 @@ def read_label_list(source: Any, encoding: str = "utf-8") -> LabelList | None:
     if isinstance(source, list | tuple | Mapping):
         descriptions = [("description", list(source.values()))] if isinstance(source, Mapping) else []
         return LabelList.of(table_from_columns([("tag", list(source)), *descriptions], "the label list"))
-    if not (tables := [table for _, table in open_data(source, encoding)]):
+    if not (tables := [table for _, table in open_data(source, encoding, whole=True)]):
         raise DataError(f"{source}: the label list has no tags")
     return LabelList.of(stack_tables(tables))
 
@@ -135,12 +136,12 @@ def load_data(
     )
     with stage(f"reading {name}"):
         listed_tags = read_label_list(label_list, encoding)
-        opened = list(open_data(data, encoding, sheet))
+        opened = list(open_data(data, encoding, sheet, whole=True))
     train_tables = [table for is_test, table in opened if not is_test or test is not None]
     test_tables = [table for is_test, table in opened if is_test]
     if test is not None:
         with stage("reading the test rows"):
-            test_tables = [table for _, table in open_data(test, encoding, sheet)]
+            test_tables = [table for _, table in open_data(test, encoding, sheet, whole=True)]
     if not sum(map(len, train_tables)):
         raise DataError(f"{name}: it has no rows of data")
     with stage("understanding the columns"):
@@ -242,7 +243,7 @@ def _with_test_rows(train: Dataset, raw: Table, conventions: Mapping[str, str | 
     table, labels, columns = _split(raw, train.blank_is_none, label_list)
     if labels is not None and not labels.from_tags and len(columns) < len(train.label_columns):
         raw.require(next(name for name in train.label_columns if raw.find(name) is None))
-    test = _merged(Dataset(table, labels, raw.source), decisions.merged_by)
+    test = _merged(Dataset(table, labels, raw.source), decisions.merged_by or raw.decisions.merged_by)
     found = (
         None if labels is None or train.found_labels is None else stack_labels([train.labels, test.labels])
     )

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from labelweave.core.data.files import Source
+from labelweave.core.data.footprint import held_tables
 from labelweave.core.data.inputs import as_table, is_frame
 from labelweave.core.data.table import Table
 from labelweave.core.errors import DataError, PluginError, listed, nearest_name
@@ -42,8 +43,13 @@ def read_tables(source: Source) -> Iterator[Table]:
     )
 
 
-def open_data(data: Any, encoding: str = "utf-8", sheet: str | None = None) -> Iterator[tuple[bool, Table]]:
-    """The raw tables of a path, a data set's name or a data frame, and whether each holds test rows."""
+def open_data(
+    data: Any, encoding: str = "utf-8", sheet: str | None = None, whole: bool = False
+) -> Iterator[tuple[bool, Table]]:
+    """The raw tables of a path, a data set's name or a data frame, and whether each holds test rows.
+
+    `whole` says that the caller keeps every table, so that a file too large for that is refused early.
+    """
     parts: Any
     if isinstance(data, Table) or is_frame(data):
         parts = [as_table(data, "the data frame")]
@@ -62,7 +68,8 @@ def open_data(data: Any, encoding: str = "utf-8", sheet: str | None = None) -> I
         hint = "" if Path(data).suffix else " " + nearest_name(name, catalogue().names("dataset"))
         raise DataError(f"{data}: no such file, and no data set has that name.{hint}")
     for number, part in enumerate(parts):
-        for table in read_tables(part) if isinstance(part, Source) else [part]:
+        is_file = isinstance(part, Source)
+        for table in (held_tables(part, read_tables) if whole else read_tables(part)) if is_file else [part]:
             yield number > 0 or table.is_test or table.source.endswith(TEST_ROWS), table
 
 

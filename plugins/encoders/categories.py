@@ -9,6 +9,7 @@ import numpy as np
 
 from labelweave.core import ColumnCoder, Encoder, Matrix, Param, is_missing, name_key, unguarded
 from labelweave.core.numerics.arrays import one_hot
+from labelweave.plugins.readers.declared import DeclaredValue
 
 
 def _category(text: str) -> str:
@@ -22,27 +23,35 @@ def _category(text: str) -> str:
 
 class Indicators(ColumnCoder):
     categories: tuple[str, ...]
+    exact: tuple[
+        str, ...
+    ] = ()  # Declared values that look like another, or like a blank. They follow the rest.
 
     @cached_property
-    def _places(self) -> dict[str, int]:
-        return {unguarded(category): place for place, category in enumerate(self.categories)}
+    def _places(self) -> tuple[dict[str, int], dict[str, int]]:
+        by_category = {unguarded(category): place for place, category in enumerate(self.categories)}
+        return by_category, {text: place for place, text in enumerate(self.exact, len(self.categories))}
 
     def encode(self, values: Any) -> Matrix:
-        codes = {text: self._places.get(_category(text), -1) for text in set(values)}
-        return one_hot(
-            np.fromiter(map(codes.__getitem__, values), np.intp, len(values)), len(self.categories)
-        )
+        by_category, by_text = self._places
+        codes = {text: by_text.get(text, by_category.get(_category(text), -1)) for text in set(values)}
+        places = np.fromiter(map(codes.__getitem__, values), np.intp, len(values))
+        return one_hot(places, len(self.categories) + len(self.exact))
 
 
 class OneHot(Encoder):
     """A column for each category, whatever its letter case. Blank is a category; a new one is all zeros."""
 
     roles = ("category",)
-    max_categories: Annotated[int, Param("only the most frequent get a column", ge=1)] = 1000
+    max_categories: Annotated[int | None, Param("if set, only the most frequent get a column", ge=1)] = 1000
 
     def fit_column(self, values: Any) -> ColumnCoder:
+        uses = Counter(values)
+        declared = [text for text in uses if isinstance(text, DeclaredValue)]
+        alike = Counter(["", *map(_category, declared)])
+        exact = {str(text) for text in declared if alike[_category(text)] > 1}
         counts: Counter[str] = Counter()
-        for text, count in Counter(values).items():
-            counts[_category(text)] += count
+        for text in uses.keys() - exact:
+            counts[_category(text)] += uses[text]
         frequent = sorted(counts, key=lambda category: (-counts[category], category))[: self.max_categories]
-        return Indicators(tuple(sorted(frequent)))
+        return Indicators(tuple(sorted(frequent)), tuple(sorted(exact)))

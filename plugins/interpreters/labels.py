@@ -49,6 +49,10 @@ class LabelColumns(Interpreter):
             return decide_marks(
                 table, names, options, not (is_declared or str(spec).lower().endswith(".xml"))
             )
+        # A form's column for each option, beside the one that lists them, says which tags exist.
+        choices = options_of(table, columns[0]) if not options.listed else {}
+        if len(choices) > 1 and all(is_yes_or_no(words_in(table, name)) for name in choices):
+            options = replace(options, listed=tuple(choices.values()))
         # `tag 2` and `Labels.1` go with their first column, unless the caller listed the columns one by one.
         stems = {name_key(stem_of(name)) for name in columns}
         names_stem = isinstance(spec, str) and name_key(spec) in stems

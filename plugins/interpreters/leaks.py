@@ -16,6 +16,9 @@ _CHANCE = 1e-3
 _STRAY_SHARE = 0.05
 _NAMED_AS_TAGS = re.compile(r"(?i)tag|label|pred|标签")
 _LABEL_PREFIX = re.compile(r"(?:is|has|tags?|labels?)[\W_]+")
+_OPTION = re.compile(
+    r".+?(?:[./\[]|___)(.+?)\]?"
+)  # As in `topics/bug`, which form tools put beside `topics`.
 Found = Iterator[tuple[str, str]]
 
 
@@ -45,7 +48,10 @@ def _label_copies(table: Table, labels: Labels, suspects: set[str]) -> Found:
     """A yes/no column that is named after a label and agrees with it."""
     places = {_LABEL_PREFIX.sub("", name_key(name), 1): j for j, name in enumerate(labels.names)}
     for name in [] if is_sparse(table.numbers) else suspects:
-        label = places.get(_LABEL_PREFIX.sub("", name.casefold().strip(), 1))
+        option = _OPTION.fullmatch(name)
+        label = places.get(
+            _LABEL_PREFIX.sub("", name.casefold().strip(), 1), option and places.get(name_key(option[1]))
+        )
         if label is None or not labels.varied[label] or table.roles.get(name) in ("date", "vector"):
             continue
         yeses, known = yeses_of(table, name), labels.known[:, label]

@@ -34,7 +34,7 @@ def list_role(sample: Sequence[str]) -> str | None:
         lists = [declared_items(cell) for cell in sample]
         if None not in lists:
             words = [len(item.split()) for items in lists for item in items or ()]
-            return "list" if sum(words) <= _MOST_WORDS * len(words) else "text"
+            return "ignore" if not words else "list" if sum(words) <= _MOST_WORDS * len(words) else "text"
     return None
 
 

@@ -81,7 +81,8 @@ def _role_of_digits(name: str, cells: NDArray[Any], sample: list[str]) -> str | 
     coded = any(len(text) > 15 or (len(text) > 1 and text[0] == "0") for text in distinct)
     head = [int(text) for text in cells[:50] if text.isdecimal() and len(text) < 16]
     counting = len(head) >= 10 and set(np.diff(head)) == {1} and len(head) == len(cells[:50])
-    is_serial = _SERIAL_NAME.search(name.strip()) or (counting and not _COUNTED_NAME.fullmatch(name.strip()))
+    counts_time = _COUNTED_NAME.fullmatch(name.strip()) or _DATE_NAME.search(name.strip())
+    is_serial = _SERIAL_NAME.search(name.strip()) or (counting and not counts_time)
     if len(distinct) == len(sample) > 2 * (name_key(name) != "row") and (coded or is_serial):
         return "id"
     return "category" if coded else None

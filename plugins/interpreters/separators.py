@@ -156,7 +156,8 @@ class Decider:
 
     def _spaces(self, found: _Evidence, joining: list[str], stronger_uses: int) -> None:
         """Many tags have several words, so a space separates only where it nearly always joins known tags."""
-        if len(joining) <= stronger_uses or 2 * len(joining) <= len(found.marked):
+        is_rare = 2 * len(joining) <= len(found.marked) or (found.some_known and not self._would_shrink(" "))
+        if len(joining) <= stronger_uses or is_rare:
             if not stronger_uses:
                 self._doubt_if_cells_are_all_different(found, " ")
         elif len(joining) < _ENOUGH or not found.anchored:
@@ -171,5 +172,10 @@ class Decider:
     def _doubt_if_cells_are_all_different(self, found: _Evidence, mark: str) -> None:
         """Tags repeat. Where whole cells do not but their parts do, the cells are probably lists."""
         single = [piece for piece in found.all_known + found.some_known if self.cells.get(piece) == 1]
-        if len(single) >= _MANY and 3 * len(single) > sum(self.cells.values()):
+        if len(single) >= _MANY and 3 * len(single) > sum(self.cells.values()) and self._would_shrink(mark):
             self.doubts.append(Doubt(single[0], mark))
+
+    def _would_shrink(self, mark: str) -> bool:
+        """Lists make many cells of few tags, while names of several words have about as many words as names."""
+        parts = {key_of(part) for parts in map(Cutter([mark]).everywhere, self.pieces) for part in parts}
+        return 4 * len(parts) < 3 * len(self.pieces)

@@ -33,12 +33,44 @@ _FAMILIES = {
     "multiple": _sizes("k 1e3, m mn million 1e6, b bn billion 1e9") | {"": 1.0},
     "data": _sizes("b byte 1, kb 1e3, mb 1e6, gb 1e9, tb 1e12, kib 1024, mib 1048576, gib 1073741824"),
 }
-_SYMBOLS = {"kwh", "kw", "hz", "khz", "mhz", "ghz", "km/h", "mph", "m2", "m²", "px", "kcal", "mah", "cc", "rpm"}
-_CURRENCIES = {"rs", "kr", "zł", "kč", "rp", "rm", "inr", "cad", "aud", "sek", "nok", "dkk", "pln", "brl", "rub"}
+_SYMBOLS = {
+    "kwh",
+    "kw",
+    "hz",
+    "khz",
+    "mhz",
+    "ghz",
+    "km/h",
+    "mph",
+    "m2",
+    "m²",
+    "px",
+    "kcal",
+    "mah",
+    "cc",
+    "rpm",
+}
+_CURRENCIES = {
+    "rs",
+    "kr",
+    "zł",
+    "kč",
+    "rp",
+    "rm",
+    "inr",
+    "cad",
+    "aud",
+    "sek",
+    "nok",
+    "dkk",
+    "pln",
+    "brl",
+    "rub",
+}
 _AMOUNT = r"[-+−]?[$€£]?\d(?:[\d.,'’]|\s(?=\d))*"
 _SUFFIXED = re.compile(rf"({_AMOUNT})(\s*)((?:[^\W\d_]|°)(?:[^\W\d_]|/){{0,11}}[2²]?)?\.?")
 _PREFIXED = re.compile(rf"([^\W\d_]{{2,3}})\.?\s*({_AMOUNT})")
-_CLOCK = re.compile(r"(-?)(?:(\d{1,6}) days?,? )?(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
+_CLOCK = re.compile(r"(-?)(?:(\d{1,6}) days?,? \+?)?(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 _TERM = re.compile(r"(\d{1,9}(?:\.\d+)?)\s*([a-z]+)[\s,]*")
 _ISO_DURATION = re.compile(r"p(\d+d)?t(\d[\d.hms]*)")
 _FEWEST_MEASURES = 9
@@ -64,7 +96,8 @@ def _seconds(text: str, short_clock: str) -> float | None:
     if clock := _CLOCK.fullmatch(text):
         first, second, third = (float(part or 0) for part in clock.groups()[2:])
         seconds = (first + second / 60) * (3600 if clock[5] else times[short_clock]) + third
-        return (seconds + 86400 * int(clock[2] or 0)) * (-1 if clock[1] else 1)
+        sign = -1 if clock[1] else 1  # Python gives the sign to the days alone.
+        return sign * 86400 * int(clock[2]) + seconds if clock[2] else sign * seconds
     iso = _ISO_DURATION.fullmatch(text)
     text = (iso[1] or "") + iso[2] if iso else text
     terms = _TERM.findall(text)

@@ -1,92 +1,203 @@
-"""JSON Lines: one object on each line."""
+"""JSON: one object on each line, or one document that holds the rows."""
 
+import io
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
-from labelweave.core import Reader, Source, Table, cell_text, name_key
+from labelweave.core import DataError, Reader, Source, Table, TypedNumber, cell_text, name_key
+from labelweave.core.numerics.budget import require_memory
 from labelweave.plugins.readers.grid import CHUNK_CELLS, CHUNK_CHARACTERS, table_of_cells
 
 MAX_KEYS = 20_000
 _KEPT_CHARACTERS = 20_000_000  # A longer file is parsed twice, so that it can stream.
+_BYTES_PER_CHARACTER = 12  # Of a parsed document.
+_ROW_LISTS = {
+    "data",
+    "records",
+    "rows",
+    "items",
+    "results",
+    "examples",
+    "issues",
+    "tickets",
+    "tasks",
+    "value",
+}
+
+Record = tuple[int, int, dict[str, Any]]
+"""A line or row number, a size in characters, and the row's values."""
 
 
-def _flat(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """An inner object's keys become `outer.inner`."""
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     record = dict(pairs)
     if len(record) < len(pairs):
         raise ValueError("a key appears twice")
-    for key, value in pairs if dict in set(map(type, record.values())) else ():
-        if type(value) is dict:
-            del record[key]
-            record.update({f"{key}.{inner}": item for inner, item in value.items()})
     return record
 
 
-def _records(source: Source) -> Iterator[tuple[int, int, dict[str, Any]]]:
-    # Numbers stay as typed, which keeps every digit of an id.
-    decode = json.JSONDecoder(
-        object_pairs_hook=_flat, parse_float=str, parse_int=str, parse_constant=str
-    ).decode
+# Numbers stay as typed, which keeps every digit of an id.
+_decoder = json.JSONDecoder(
+    object_pairs_hook=_object, parse_float=TypedNumber, parse_int=str, parse_constant=str
+)
+
+
+def _decoded(text: str) -> Any:
+    value = _decoder.decode(text)
+    if "\\ud" in text or "\\uD" in text:
+        json.dumps(value, ensure_ascii=False).encode()  # Half a surrogate pair is not text.
+    return value
+
+
+def _reason(error: Exception) -> str:
+    return (
+        "it is nested too deeply" if isinstance(error, RecursionError) else str(getattr(error, "msg", error))
+    )
+
+
+def _flat(record: dict[str, Any]) -> dict[str, Any]:
+    """An inner object's keys become `outer.inner`."""
+    if dict not in set(map(type, record.values())):
+        return record
+    flat = {key: value for key, value in record.items() if type(value) is not dict}
+    for key, value in record.items():
+        if type(value) is dict:
+            flat.update({f"{key}.{inner}": item for inner, item in _flat(value).items()})
+    return flat
+
+
+def _line_records(source: Source) -> Iterator[Record]:
     for number, line in enumerate(source.lines(), 1):
         if not line.strip():
             continue
         try:
-            record = decode(line)
-            if "\\ud" in line or "\\uD" in line:
-                json.dumps(record, ensure_ascii=False).encode()  # Half a surrogate pair is not text.
+            if type(record := _decoded(line)) is not dict:
+                raise ValueError("this one is not in braces")
+            record = _flat(record)
         except (ValueError, RecursionError) as error:
-            reason = (
-                "it is nested too deeply"
-                if isinstance(error, RecursionError)
-                else getattr(error, "msg", error)
-            )
-            raise source.error(f"each line must be one JSON object: {reason}", number) from None
-        if type(record) is not dict:
-            raise source.error("each line must be one JSON object, in braces", number)
+            raise source.error(f"each line must be one JSON object: {_reason(error)}", number) from None
         yield number, len(line), record
 
 
+def _document_text(source: Source) -> str | None:
+    """The whole text, unless it has an object on each line. One line of a document may be of any length."""
+    with source.binary() as stream:
+        size = stream.seek(0, io.SEEK_END)
+        stream.seek(0)
+        try:
+            text = io.TextIOWrapper(stream, source.encoding)
+            head = text.read(2**20).removeprefix("\ufeff")
+            first, _, rest = head.strip().partition("\n")
+            may_hold_rows = source.suffix == ".json" and not (rest and first.rstrip().endswith("}"))
+            if not (first.startswith("[") or (first.startswith("{") and may_hold_rows)):
+                return None
+            require_memory(_BYTES_PER_CHARACTER * size, f"reading {source}")
+            return head + text.read()
+        except (LookupError, UnicodeError):
+            return None  # Reading the lines names the place and the option.
+
+
+def _has_digit(key: str) -> bool:
+    return any(map(str.isdigit, key))
+
+
+def _rows_of(document: Any) -> list[Any]:
+    """An array; an object around one; one of pandas' layouts; or else a single row."""
+    if type(document) is not dict:
+        return document if type(document) is list else [document]
+    values = list(document.values())
+    if type(document.get("columns")) is list and type(document.get("data")) is list:
+        return [dict(zip(document["columns"], row, strict=True)) for row in document["data"]]
+    for key, value in document.items():
+        if (
+            type(value) is list
+            and set(map(type, value)) == {dict}
+            and (key in _ROW_LISTS or len(values) == 1)
+        ):
+            return value
+    if values and all(type(value) is list and len(value) == len(values[0]) for value in values):
+        return [dict(zip(document, row)) for row in zip(*values)]
+    if values and all(type(value) is dict and value.keys() == values[0].keys() for value in values):
+        # Columns by their names, or rows by their ids. The ids are the keys that have digits.
+        is_by_column = all(map(_has_digit, values[0])) or (
+            len(values) < len(values[0]) and not all(map(_has_digit, document))
+        )
+        if is_by_column:
+            return [{name: column[row] for name, column in document.items()} for row in values[0]]
+        return [{"id": key} | row for key, row in document.items()]
+    return [document]
+
+
+def _document_records(source: Source, text: str) -> list[Record] | None:
+    """None where the first object is followed by others."""
+    try:
+        rows = _rows_of(_decoded(text))
+        if odd := [number for number, row in enumerate(rows, 1) if type(row) is not dict]:
+            raise ValueError(f"each row must be an object in braces, and row {odd[0]} is not")
+        return [(number, len(text) // len(rows), _flat(row)) for number, row in enumerate(rows, 1)]
+    except (ValueError, TypeError, RecursionError) as error:
+        if _reason(error) == "Extra data":
+            return None
+        raise source.error(
+            f"cannot be read as JSON: {_reason(error)}", getattr(error, "lineno", None)
+        ) from None
+
+
 class JsonLines(Reader):
-    """One JSON object on each line. A key that a line lacks is a missing value."""
+    """One JSON object on each line, or an array of them. A key that a row lacks is a missing value."""
 
     suffixes = (".jsonl", ".ndjson", ".json")
 
     def read_tables(self, source: Source) -> Iterator[Table]:
-        # A first pass finds every key, so that all tables have the same columns.
-        spellings: dict[str, None] = {}
-        kept, read = [], 0
-        for number, size, record in _records(source):
-            if (read := read + size) <= _KEPT_CHARACTERS:
-                kept.append((number, size, record))
-            spellings.update(dict.fromkeys(record))
-            if len(spellings) > MAX_KEYS:
-                raise source.error(f"a file may have at most {MAX_KEYS:,} different keys", number)
-        columns: dict[str, list[str]] = {}
-        for key in spellings:
-            columns.setdefault(name_key(key), []).append(key)
-        if not columns:
-            raise source.error("it is empty")
+        text = _document_text(source)
+        records = None if text is None else _document_records(source, text)
+        del text
+        if records is None:
+            yield from _tables(source, lambda: _line_records(source))
+            return
+        rows = 0
+        for table in _tables(source, lambda: iter(records), "row"):
+            yield replace(table, lines=None, first_row=rows)
+            rows += len(table)
 
-        names = [keys[0].strip() for keys in columns.values()]
-        usual = {key: keys[0] for keys in columns.values() for key in keys}
-        order, characters = [keys[0] for keys in columns.values()], 0
-        lines, rows = list[int](), list[list[str]]()
-        for number, size, record in kept if read <= _KEPT_CHARACTERS else _records(source):
-            if len(rows) * len(names) >= CHUNK_CELLS or characters >= CHUNK_CHARACTERS:
-                yield table_of_cells(names, rows, lines, source)
-                lines, rows, characters = [], [], 0
-            respelt = (
-                record if len(usual) == len(order) else {usual[key]: value for key, value in record.items()}
+
+def _tables(source: Source, records: Callable[[], Iterator[Record]], unit: str = "line") -> Iterator[Table]:
+    def error(problem: str, number: int) -> DataError:
+        return DataError(f"{source}, {unit} {number}: {problem}")
+
+    # A first pass finds every key, so that all tables have the same columns.
+    spellings: dict[str, None] = {}
+    kept, read = [], 0
+    for number, size, record in records():
+        if (read := read + size) <= _KEPT_CHARACTERS:
+            kept.append((number, size, record))
+        spellings.update(dict.fromkeys(record))
+        if len(spellings) > MAX_KEYS:
+            raise error(f"a file may have at most {MAX_KEYS:,} different keys", number)
+    columns: dict[str, list[str]] = {}
+    for key in spellings:
+        columns.setdefault(name_key(key), []).append(key)
+    if not columns:
+        raise source.error("it is empty")
+
+    names = [keys[0].strip() for keys in columns.values()]
+    usual = {key: keys[0] for keys in columns.values() for key in keys}
+    order, characters = [keys[0] for keys in columns.values()], 0
+    lines, rows = list[int](), list[list[str]]()
+    for number, size, record in kept if read <= _KEPT_CHARACTERS else records():
+        if len(rows) * len(names) >= CHUNK_CELLS or characters >= CHUNK_CHARACTERS:
+            yield table_of_cells(names, rows, lines, source)
+            lines, rows, characters = [], [], 0
+        respelt = record if len(usual) == len(order) else {usual[key]: value for key, value in record.items()}
+        if len(respelt) < len(record):
+            raise error("two of its keys differ only in letter case or spacing", number)
+        try:
+            rows.append(
+                [value if isinstance(value, str) else cell_text(value) for value in map(respelt.get, order)]
             )
-            if len(respelt) < len(record):
-                raise source.error("two of its keys differ only in letter case or spacing", number)
-            try:
-                rows.append(
-                    [value if type(value) is str else cell_text(value) for value in map(respelt.get, order)]
-                )
-            except RecursionError:
-                raise source.error("a list is nested too deeply", number) from None
-            lines.append(number)
-            characters += size
-        yield table_of_cells(names, rows, lines, source)
+        except RecursionError:
+            raise error("a list is nested too deeply", number) from None
+        lines.append(number)
+        characters += size
+    yield table_of_cells(names, rows, lines, source)
