@@ -57,7 +57,7 @@ def explain(model: Classifier, data: Any = None, rows: Sequence[int] | None = No
 
 
 def _training_row(model: Model, row: int) -> str:
-    return model.training_ids[row] if row < len(model.training_ids) else f"row {row + 1}"
+    return (model.training_ids[row] if row < len(model.training_ids) else "") or f"row {row + 1}"
 
 
 def _without_word(text: str, word: str) -> str:

@@ -1,6 +1,7 @@
 """How good a fitted model is on new rows, judged on training rows whose labels were held out."""
 
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,8 +12,12 @@ from labelweave.core.numerics.arrays import Bools, Floats, Index, ratio
 from labelweave.core.numerics.label_statistics import area_under_curve
 from labelweave.core.parts.fitted import Fitted
 from labelweave.core.parts.results import Predictor
+from labelweave.core.pipeline.record import HeldOut, Record
 from labelweave.core.pipeline.training import FEWEST_ROWS, Restricted, Thresholded, Thresholder, Trial
 from labelweave.core.progress import counted, stage
+
+Effort = Literal["never", "if free", "always", "every row"]
+"""When to judge a model: "if free" takes no further fit, and "always" stops once it has enough rows."""
 
 _FOLDS = 5
 _ENOUGH_ROWS = 2000  # More would narrow the interval by little.
@@ -61,36 +66,61 @@ class Estimate(Fitted):
         return {"estimate": estimate, "estimated_quality": quality}
 
 
-def estimate_quality(
-    trial: Trial, thresholder: Thresholder | None, decided: Predictor, data: Dataset, refit: bool
-) -> Estimate | None:
-    """The quality of `decided`, the trial's predictor with its rule. `data` has the trial's rows.
+@dataclass(frozen=True, eq=False)
+class Judged:
+    """Labelled rows of a trial, with scores and decisions that were made without their groups' labels."""
 
-    Without `refit`, there is an estimate only if the method gave held-out scores as it was fitted.
-    """
+    rows: Index
+    scores: Floats
+    on: Bools
+
+    def figures(self, trial: Trial) -> Figures:
+        return figures_of(trial.judged.take(self.rows), self.on, trial.samples.groups[self.rows])
+
+
+def judge(trial: Trial, thresholder: Thresholder | None, decided: Predictor, effort: Effort) -> Judged | None:
+    """The labelled rows as `decided`, the trial's predictor with its rule, would have scored them unseen."""
     labelled = trial.labels.labelled_rows
-    if len(labelled) < FEWEST_ROWS or not trial.labels.varied.any():
+    if effort == "never" or len(labelled) < FEWEST_ROWS or not trial.labels.varied.any():
         return None
     with stage("estimating quality"):
-        found = _from_own_scores(trial, thresholder, decided) or (
-            _by_refitting(trial, thresholder) if refit else None
+        found = _from_own_scores(trial, thresholder, decided)
+        if found or effort == "if free":
+            return found
+        return _by_refitting(trial, thresholder, len(labelled) if effort == "every row" else _ENOUGH_ROWS)
+
+
+def estimate_quality(
+    trial: Trial, thresholder: Thresholder | None, judged: Judged, data: Dataset, record: Record, refit: bool
+) -> tuple[Estimate, Record]:
+    """The estimate, and `record` with the held-out rows behind it. `data` has the trial's rows.
+
+    With `refit`, the latest rows are also judged by a model of the earlier ones.
+    """
+    all_sole = _sole_examples(trial) & (data.label_list is None)
+
+    def kept(part: Judged) -> HeldOut:
+        places, truth = trial.samples.origin[part.rows], trial.judged.take(part.rows)
+        return HeldOut.of(
+            places, trial.samples.groups[part.rows], part.scores, part.on, truth, all_sole[part.rows]
         )
-        if found is None:
-            return None
-        rows, scores, on = found
-        truth, groups = trial.judged.take(rows), trial.samples.groups[rows]
-        if data.label_list is None:
-            on = _without_cells(_sole_examples(trial)[rows], scores, on)
-        overall = _figures(truth, on, groups)
-        latest = _on_latest_rows(trial, thresholder, data.table, overall) if refit else None
+
+    rows, scores = judged.rows, judged.scores
+    judged = Judged(rows, scores, _without_cells(all_sole[rows], scores, judged.on))
+    truth, groups, on = trial.judged.take(rows), trial.samples.groups[rows], judged.on
+    overall, record = judged.figures(trial), replace(record, held_out=kept(judged))
+    latest_figures, date_column = None, ""
+    if refit and (latest := _on_latest_rows(trial, thresholder, data.table, overall)):
+        on_latest, date_column, day = latest
+        latest_figures = on_latest.figures(trial)
+        record = replace(record, latest=kept(on_latest), latest_after=day)
     per_label = _per_label(truth, scores, on)
     unproven = _unproven(truth, per_label, len(np.unique(groups))) | ~trial.labels.varied
     few_examples = np.minimum(truth.positive.sum(axis=0), truth.negative.sum(axis=0)) < _FEW_EXAMPLES
     unlearned = (unproven & ~few_examples) | ~trial.modelled
     per_label[:, 0] = trial.labels.positive.sum(axis=0)
-    latest_figures, date_column = latest or (None, "")
     unmeasured = tuple(truth.names[j] for j in np.flatnonzero(unproven & ~unlearned))
-    return Estimate(overall, per_label, unlearned, latest_figures, date_column, unmeasured)
+    return Estimate(overall, per_label, unlearned, latest_figures, date_column, unmeasured), record
 
 
 def _sole_examples(trial: Trial) -> Bools:
@@ -120,23 +150,21 @@ class _Rescored(Trial):
         return self._scores
 
 
-def _from_own_scores(
-    trial: Trial, thresholder: Thresholder | None, decided: Predictor
-) -> tuple[Index, Floats, Bools] | None:
+def _from_own_scores(trial: Trial, thresholder: Thresholder | None, decided: Predictor) -> Judged | None:
     rows, scores = trial.labels.labelled_rows, trial.fit.held_out
     if scores is None:
         return None
     if thresholder is None or not isinstance(decided, Thresholded):
         inner = decided.inner if isinstance(decided, Restricted) and decided.inner else decided
         cuts_at_half = type(inner).decide is Predictor.decide
-        return (rows, scores, scores > 0.5) if cuts_at_half else None
+        return Judged(rows, scores, scores > 0.5) if cuts_at_half else None
     if thresholder.learns_little and len(rows) >= _ROWS_FOR_ONE_CUT:
-        return rows, scores, decided.rule.margins(scores) > 0
+        return Judged(rows, scores, decided.rule.margins(scores) > 0)
     on = np.zeros(scores.shape, bool)
     for fold in trial.folds(_FOLDS):
         places = rows.searchsorted(fold)
         on[places] = _Rescored(trial, scores, fold).rule(thresholder).margins(scores[places]) > 0
-    return rows, scores, on
+    return Judged(rows, scores, on)
 
 
 def _decided_blind(trial: Trial, thresholder: Thresholder | None, rows: Index) -> tuple[Floats, Bools]:
@@ -144,34 +172,33 @@ def _decided_blind(trial: Trial, thresholder: Thresholder | None, rows: Index) -
     return scores, margins > 0
 
 
-def _by_refitting(trial: Trial, thresholder: Thresholder | None) -> tuple[Index, Floats, Bools]:
+def _by_refitting(trial: Trial, thresholder: Thresholder | None, least_rows: int) -> Judged:
     folds = trial.folds(_FOLDS)
-    needed = np.cumsum([len(fold) for fold in folds]).searchsorted(_ENOUGH_ROWS) + 1
+    needed = np.cumsum([len(fold) for fold in folds]).searchsorted(least_rows) + 1
     scores, on = zip(*(_decided_blind(trial, thresholder, fold) for fold in counted("fold", folds[:needed])))
-    return np.concatenate(folds[:needed]), np.vstack(scores), np.vstack(on)
+    return Judged(np.concatenate(folds[:needed]), np.vstack(scores), np.vstack(on))
 
 
 def _on_latest_rows(
     trial: Trial, thresholder: Thresholder | None, table: Table, overall: Figures
-) -> tuple[Figures, str] | None:
-    """The figures of a model of the earlier rows on the latest, and the column that dates them, if they differ."""
+) -> tuple[Judged, str, float] | None:
+    """The latest rows by a model of the earlier ones, if they fare differently; their date column; the day between."""
     labelled = trial.labels.labelled_rows
     dates = {name: table.cells[name][labelled] for name in table.with_role("date")}
     if not dates:
         return None
     column = max(dates, key=lambda name: len(np.unique(dates[name])))
     days = dates[column][~np.isnan(dates[column])]
-    rows = labelled[dates[column] > np.quantile(days, 1 - _LATEST_SHARE)] if len(days) else labelled[:0]
-    if len(rows) < FEWEST_ROWS:
+    day = float(np.quantile(days, 1 - _LATEST_SHARE)) if len(days) else np.inf
+    if len(rows := labelled[dates[column] > day]) < FEWEST_ROWS:
         return None
     with stage("the latest rows"):
-        on = _decided_blind(trial, thresholder, rows)[1]
-    latest = _figures(trial.judged.take(rows), on, trial.samples.groups[rows])
-    (f1, low, high), usual = latest.values[0], overall.values[0, 0]
-    return (latest, column) if abs(f1 - usual) > 0.03 and not low <= usual <= high else None
+        latest = Judged(rows, *_decided_blind(trial, thresholder, rows))
+    (f1, low, high), usual = latest.figures(trial).values[0], overall.values[0, 0]
+    return (latest, column, day) if abs(f1 - usual) > 0.03 and not low <= usual <= high else None
 
 
-def _figures(truth: Labels, on: Bools, groups: Index) -> Figures:
+def figures_of(truth: Labels, on: Bools, groups: Index) -> Figures:
     cells = on & truth.positive, on & truth.known, truth.positive
     hits, given, true = (np.bincount(groups, marked.sum(axis=1)).astype(float) for marked in cells)
     shares = share_interval(2 * hits, given + true), share_interval(hits, given), share_interval(hits, true)

@@ -1,7 +1,7 @@
 """A whole fitted pipeline, from a table to scores and decisions."""
 
+from collections.abc import Iterable
 from functools import reduce
-from typing import Literal
 
 import numpy as np
 
@@ -15,15 +15,17 @@ from labelweave.core.data.near_copies import texts_recur, whole_texts
 from labelweave.core.data.samples import Samples
 from labelweave.core.data.table import Table
 from labelweave.core.errors import DataError, listed
-from labelweave.core.numerics.arrays import Floats, Index, join_rows
+from labelweave.core.numerics.arrays import Floats, Index, Matrix, join_rows
 from labelweave.core.numerics.budget import require_memory, row_blocks
 from labelweave.core.numerics.stopping import shortfalls, solver_stops
-from labelweave.core.parts.fitted import Fitted
+from labelweave.core.parts.fitted import Fitted, walk_fitted
 from labelweave.core.parts.results import Predictor
 from labelweave.core.pipeline.encoding import Encoding, fit_encoding
-from labelweave.core.pipeline.estimate import Estimate, estimate_quality
+from labelweave.core.pipeline.estimate import Effort, Estimate, estimate_quality, judge
+from labelweave.core.pipeline.profile import Profile
 from labelweave.core.pipeline.recipe import Recipe
-from labelweave.core.pipeline.training import Trial
+from labelweave.core.pipeline.record import Record, fingerprints
+from labelweave.core.pipeline.training import FEWEST_ROWS, Trial
 from labelweave.core.progress import stage
 
 _EDGE = 1e-15
@@ -43,7 +45,7 @@ class Model(Fitted):
     constant_labels: tuple[str, ...]
     rows: int
     labelled_rows: int
-    training_ids: tuple[str, ...]
+    training_ids: tuple[str, ...]  # Blank for a row that the predictor does not keep.
     # For a single label given as any two values: those values, and whether y was flat.
     classes: tuple[str | int | float, ...] | None = None
     flat: bool = False
@@ -51,6 +53,8 @@ class Model(Fitted):
     notes: tuple[str, ...] = ()  # On columns that were left out, and rows that were held out together.
     shortfalls: tuple[str, ...] = ()  # On solvers that did not converge.
     label_list: LabelList | None = None
+    record: Record | None = None
+    profile: Profile | None = None
 
     def remarks(self) -> list[str]:
         return [*self.notes, *self.shortfalls]
@@ -61,7 +65,10 @@ class Model(Fitted):
         row_bytes = 64 * (table.shape[1] ** 0.5 + len(self.label_names)) + 4 * vector_width
         blocks = list(row_blocks(len(table), row_bytes, 2**26))
         parts = [table] if len(blocks) == 1 else (table[block] for block in blocks)
-        scores, margins = zip(*(self.predictor.decide(self.encoding.transform(part)) for part in parts))
+        return self.decide_encoded(map(self.encoding.transform, parts))
+
+    def decide_encoded(self, parts: Iterable[Matrix]) -> tuple[Floats, Floats]:
+        scores, margins = zip(*map(self.predictor.decide, parts))
         joined = join_rows(scores)
         if not -1e-6 <= joined.min(initial=0.5) <= joined.max(initial=0.5) <= 1 + 1e-6:
             raise ValueError(
@@ -71,13 +78,16 @@ class Model(Fitted):
 
 
 def fit_model(
-    recipe: Recipe,
-    data: Dataset,
-    seed: int,
-    unlabelled: Table | None = None,
-    estimate: Literal["never", "if free", "always"] = "never",
+    recipe: Recipe, data: Dataset, seed: int, unlabelled: Table | None = None, estimate: Effort = "never"
 ) -> Model:
     """`unlabelled` rows reach the method, but take no part in fitting the encoding."""
+    return fit_with_trial(recipe, data, seed, unlabelled, estimate)[0]
+
+
+def fit_with_trial(
+    recipe: Recipe, data: Dataset, seed: int, unlabelled: Table | None, estimate: Effort
+) -> tuple[Model, Trial]:
+    """The model, and the trial that made it, for further fits on the same encoded rows."""
     data = data.train
     id_names, weights = data.table.with_role("id"), data.table.weights
     ids = tuple(data.table.cells[id_names[0]]) if id_names else ()
@@ -86,7 +96,7 @@ def fit_model(
         data = data.take(origin)
     table, labels, row_count = data.table, data.labels, len(data.table)
     wordings = data.wordings if recipe.method.reads_vectors else ()
-    _require_examples(data, has_names=bool(wordings) and _makes_vectors(recipe, table))
+    _require_examples(data, has_names=reads_names(recipe, data))
     require_memory(
         32.0 * table.numbers.size + 80.0 * labels.known.size,
         f"fitting {len(table):,} rows with {table.shape[1]:,} columns and {labels.count:,} labels",
@@ -111,10 +121,16 @@ def fit_model(
     trial = Trial(recipe.method, samples, labels, seed)
     with stage("fitting"), solver_stops() as stops:
         predictor = trial.decided(recipe.thresholder)
-    quality = None
+    quality, record, profile = None, None, None
     if estimate != "never":
-        quality = estimate_quality(trial, recipe.thresholder, predictor, data, refit=estimate == "always")
-    return Model(
+        labelled = labels.labelled_rows
+        record = Record(origin[labelled], fingerprints(table, encoding.schema.feature_roles)[labelled])
+        profile = Profile.of(table, labelled, encoding) if len(labelled) >= FEWEST_ROWS else None
+        if judged := judge(trial, recipe.thresholder, predictor, estimate):
+            refit = estimate != "if free"
+            quality, record = estimate_quality(trial, recipe.thresholder, judged, data, record, refit)
+        record = record if estimate == "every row" else record.trimmed()
+    model = Model(
         encoding,
         predictor,
         labels.names,
@@ -123,17 +139,33 @@ def fit_model(
         tuple(name for name, modelled in zip(labels.names, trial.modelled) if not modelled),
         row_count,
         len(labels.labelled_rows),
-        ids,
+        _ids_of_kept_rows(ids, predictor, X),
         estimate=quality,
         notes=tuple(notes),
         shortfalls=tuple(shortfalls(stops)),
         label_list=data.label_list,
+        record=record,
+        profile=profile,
     )
+    return model, trial
 
 
-def _makes_vectors(recipe: Recipe, table: Table) -> bool:
-    return bool(table.with_role("text")) and any(
-        encoder.makes_vectors for encoder in recipe.encode.for_role("text")
+def _ids_of_kept_rows(ids: tuple[str, ...], predictor: Predictor, X: Matrix) -> tuple[str, ...]:
+    """An id may be a person's address, so it is stored only for a row that some part lists in its `origins`."""
+    if not ids:
+        return ()
+    listed_rows = [getattr(part, "origins", None) for part in walk_fitted(predictor)]
+    if not (kept := [rows for rows in listed_rows if isinstance(rows, np.ndarray)]):
+        return ids if predictor.influence(X[:1]) else ()
+    wanted = set(np.concatenate(kept).tolist())
+    return tuple(name if row in wanted else "" for row, name in enumerate(ids))
+
+
+def reads_names(recipe: Recipe, data: Dataset) -> bool:
+    """Whether the recipe can score these labels from their names alone."""
+    makes_vectors = any(encoder.makes_vectors for encoder in recipe.encode.for_role("text"))
+    return bool(
+        recipe.method.reads_vectors and makes_vectors and data.table.with_role("text") and data.wordings
     )
 
 

@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+import zipfile
+from contextlib import suppress
 from dataclasses import MISSING, fields
 from functools import cache
 from pathlib import Path
@@ -21,11 +23,24 @@ from labelweave.core.parts.registry import catalogue
 from labelweave.core.parts.settings import Part, build, filled
 from labelweave.core.pipeline.recipe import Recipe
 
-FORMAT_VERSION = 2
-"""Version 2 adds fields that have defaults, so files of version 1 open as they are."""
+FORMAT_VERSION = 3
+"""Each version so far only adds fields that have defaults, so older files open as they are."""
+
+
+def require_replaceable(path: str | os.PathLike[str]) -> None:
+    """A model replaces only a model, or an empty file."""
+    if not os.path.isfile(path) or not os.path.getsize(path):
+        return
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        if {"header.npy", "checksum.npy"} <= set(archive.namelist()):
+            return
+    raise ModelFileError(
+        f"{path}: this file is not a model, so a model will not replace it. Choose another name"
+    )
 
 
 def save_model(path: str | os.PathLike[str], recipe: Recipe, seed: int, model: Fitted) -> None:
+    require_replaceable(path)
     arrays: dict[str, Any] = {}
     state = _flatten(model, arrays, {})
     header = {

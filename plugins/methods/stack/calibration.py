@@ -114,7 +114,9 @@ def fit_calibration(
     coupling[:, varied], biases[varied] = fit_linear(
         sigmoid(logits), targets, counts, None, c, True, 1e-2, offsets
     )
-    return replace(calibration, coupling=coupling, biases=biases)
+    # That weak a penalty suits a thousand rows. With fewer, the corrections are too sure of themselves.
+    trust = 1.0 if cells.cues is None else min(1.0, 0.5 + len(labels) / 2000)
+    return replace(calibration, coupling=trust * coupling, biases=trust * biases)
 
 
 def held_out_probabilities(
