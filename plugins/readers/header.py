@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from itertools import pairwise
+from statistics import median
 
 from labelweave.core import Source, is_missing, listed, name_key
 
@@ -110,7 +111,17 @@ def _verdicts(cells: list[str], below: list[list[str]]) -> Counter[str]:
     counts_up = set(steps) == {1} or (len(steps) >= 4 and min(steps) > 0)
     if counts_up and not all(key in column for key, column in numerals):
         pairs = [pair for pair in pairs if pair not in numerals]
-    return Counter(_verdict(key, column) for key, column in pairs)
+    verdicts = Counter(_verdict(key, column) for key, column in pairs)
+    # A form's long header may hold many sentences, but a short header seldom holds one that asks nothing.
+    if len(cells) <= _TITLE_CELLS and not verdicts["like"]:
+        verdicts["like"] = any(_is_sentence_among_others(key, column) for key, column in pairs)
+    return verdicts
+
+
+def _is_sentence_among_others(cell: str, column: list[str]) -> bool:
+    # Lengths are in bytes, so that Chinese compares with English.
+    is_sentence = len(cell.encode()) > 60 or (len(cell.encode()) > 20 and cell.endswith((".", "!", "。")))
+    return is_sentence and "?" not in cell and median(len(value.encode()) for value in column) >= 25
 
 
 def _verdict(cell: str, column: list[str]) -> str:
@@ -132,7 +143,7 @@ def _verdict(cell: str, column: list[str]) -> str:
         return "unlike"
     items = Counter(item for value in column for item in _items(value))
     # A form's tick box repeats its column's name, and nothing else.
-    if len(items) > 1 and all(item in items for item in _items(cell)):
+    if len(items) > 1 and 2 * sum(item in items for item in _items(cell)) >= len(_items(cell)):
         return "like"
     if is_short and sum(len(value) >= max(12, 1.5 * len(cell)) for value in column) >= most:
         return "unlike"  # A word or two above sentences.

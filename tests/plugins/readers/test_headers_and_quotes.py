@@ -145,8 +145,9 @@ def test_a_row_that_names_groups_of_columns_is_skipped():
         [[n % 7, n % 3, n % 2] for n in range(30)],
         [[f"2025-01-{n + 1:02}", f"name{'x' * n}"] for n in range(30)],
         [["Orders"], *ROWS],
+        [["It is the only one of its kind.", "rare"], *(row[1:] for row in ROWS)],
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_file_without_a_header_stops(rows):
     assert "must name the columns" in refusal(read, text_of(rows))
