@@ -166,7 +166,7 @@ def test_every_way_of_naming_groups_gives_one_model(cli):
     frame = pd.DataFrame(X).add_prefix("x").assign(customer_id=groups, tags=tags_of(Y))
     frame.to_csv("c.csv", index=False)
     cli("fit", "auto", "--data", "c.csv", "--groups", "Customer_ID", "--out", "m.npz")
-    data, auto = lw.load_data("c.csv"), lw.load_recipe("auto")
+    data, auto = lw.load_data("c.csv", roles={"customer_id": "id"}), lw.load_recipe("auto")
     expected = lw.load_model("m.npz").predict_proba(data)
     for model, options in (
         (auto, {"groups": "customer_id"}),
@@ -175,6 +175,7 @@ def test_every_way_of_naming_groups_gives_one_model(cli):
     ):
         assert np.array_equal(model.fit(data, **options).predict_proba(data), expected)
     assert not np.allclose(auto.fit(data).predict_proba(data), expected, atol=0.05)
+    assert np.array_equal(auto.fit(lw.load_data("c.csv")).predict_proba(data), expected)
     assert "one group" in refusal(auto.fit, data, groups=[1] * 120)
     assert "120 rows" in refusal(auto.fit, data, groups=[1, 2])
 

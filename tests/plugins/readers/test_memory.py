@@ -13,7 +13,7 @@ from helpers import refusal, write
 from labelweave.core import Source, write_text
 from labelweave.core.data.footprint import held_tables
 from labelweave.core.numerics import budget
-from labelweave.core.pipeline.loading import read_tables
+from labelweave.core.pipeline.opening import read_tables
 from labelweave.plugins.readers import grid, json_lines, pairs
 
 GIB = 2**30
