@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from labelweave.core.contracts.cases import awkward_samples, case, require, rng
+from labelweave.core.contracts.interpreters import check_interpreter
 from labelweave.core.data.files import Source
 from labelweave.core.data.table import Table
 from labelweave.core.errors import LabelweaveError
@@ -220,5 +221,6 @@ CHECKS: dict[str, Callable[[Any], None]] = {
     "splitter": _on_each_case(_splitter),
     "encoder": _encoder,
     "reader": _reader,
+    "interpreter": check_interpreter,
     "executor": _executor,
 }

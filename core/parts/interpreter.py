@@ -1,5 +1,6 @@
 """The kind of part that says what a raw table means, and the way to ask all such parts."""
 
+import warnings
 from collections.abc import Collection, Mapping
 from functools import lru_cache
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from labelweave.core.data.decisions import ColumnOptions, LabelOptions, LabelReading
 from labelweave.core.data.labels import Labels
 from labelweave.core.data.table import Table
-from labelweave.core.errors import PluginError
+from labelweave.core.errors import LabelweaveWarning, PluginError
 from labelweave.core.parts.registry import Entry, catalogue
 from labelweave.core.parts.settings import Part
 
@@ -46,8 +47,13 @@ def interpreters() -> tuple[Interpreter, ...]:
 
 @lru_cache(maxsize=1)
 def _built(entries: tuple[Entry, ...]) -> tuple[Interpreter, ...]:
-    # A broken one is an error, since reading on without it would give other labels or features.
-    return tuple(entry.load()() for entry in reversed(entries))
+    built = []
+    for entry in reversed(entries):
+        try:
+            built.append(entry.load()())
+        except PluginError as error:
+            warnings.warn(f"{error}. It was skipped", LabelweaveWarning, stacklevel=2)
+    return tuple(built)
 
 
 def _first_answer(step: str, *arguments: Any) -> Any:

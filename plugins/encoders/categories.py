@@ -43,7 +43,7 @@ class OneHot(Encoder):
     """A column for each category, whatever its letter case. Blank is a category; a new one is all zeros."""
 
     roles = ("category",)
-    max_categories: Annotated[int | None, Param("if set, only the most frequent get a column", ge=1)] = 1000
+    max_categories: Annotated[int | None, Param("if set, only the most frequent get a column", ge=1)] = None
 
     def fit_column(self, values: Any) -> ColumnCoder:
         uses = Counter(values)

@@ -35,6 +35,8 @@ class LabelColumns(Interpreter):
             spec = _usual_name(table.without([name for name in reserved if name]))
         if not (columns := [] if spec is None else named_columns(table, spec)):
             return None
+        if choices := _option_names(table, columns, options):
+            return decide_tags(table, columns, replace(options, listed=options.listed or choices))
         if len(columns) > 1:
             holds_tags = _are_tag_columns(table, columns, options)
         else:
@@ -50,9 +52,9 @@ class LabelColumns(Interpreter):
                 table, names, options, not (is_declared or str(spec).lower().endswith(".xml"))
             )
         # A form's column for each option, beside the one that lists them, says which tags exist.
-        choices = options_of(table, columns[0]) if not options.listed else {}
-        if len(choices) > 1 and all(is_yes_or_no(words_in(table, name)) for name in choices):
-            options = replace(options, listed=tuple(choices.values()))
+        twins = options_of(table, columns[0]) if not options.listed else {}
+        if len(twins) > 1 and all(is_yes_or_no(words_in(table, name)) for name in twins):
+            options = replace(options, listed=tuple(twins.values()))
         # `tag 2` and `Labels.1` go with their first column, unless the caller listed the columns one by one.
         stems = {name_key(stem_of(name)) for name in columns}
         names_stem = isinstance(spec, str) and name_key(spec) in stems
@@ -119,8 +121,21 @@ def _is_tags_column(table: Table, column: str, options: LabelOptions) -> bool:
     return name_key(column) in TAGS_NAMES[:2]
 
 
+def _option_names(table: Table, columns: Sequence[str], options: LabelOptions) -> tuple[str, ...]:
+    """A form's options, if each has a column that holds its name or a blank."""
+    if len(columns) < 2 or options.marks or not table.cells.keys() >= set(columns):
+        return ()
+    names: list[str] = []
+    for column in columns:
+        if len(cells := {" ".join(cell.split()) for cell in set(table.texts(column).tolist())} - {""}) > 1:
+            return ()
+        names += cells
+    words = [name for name in names if np.isinf(value_of(word_of(name), {}))]
+    return tuple(names) if 2 * len(words) > len(names) == len(set(map(name_key, names))) else ()
+
+
 def _are_tag_columns(table: Table, columns: Sequence[str], options: LabelOptions) -> bool:
-    """Whether several columns each name tags, as `first,second` or a form's column for each option do."""
+    """Whether several columns each name tags, as `first,second` do."""
     if options.marks or options.separators is not None:
         return not options.marks
     is_repeated = len({name_key(stem_of(name)) for name in columns}) == 1

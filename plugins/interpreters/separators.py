@@ -1,11 +1,11 @@
 """Deciding, from a training column, which marks separate its tags."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
-from itertools import pairwise
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 
+from labelweave.plugins.interpreters.evidence import Evidence, inseparable
 from labelweave.plugins.interpreters.splitting import Cutter, Splitting, key_of
 
 STRONG = (";", "|", "；", "、", "\n", "\t")
@@ -24,64 +24,6 @@ class Doubt:
     mark: str
 
 
-@dataclass
-class _Evidence:
-    """The distinct pieces that hold a mark, by how many of their parts are tags elsewhere."""
-
-    cutter: Cutter
-    all_known: list[str] = field(default_factory=list)
-    some_known: list[str] = field(default_factory=list)
-    none_known: list[str] = field(default_factory=list)
-    anchored: bool = False  # Whether one of those parts also stands by itself.
-
-    @property
-    def marked(self) -> list[str]:
-        return self.all_known + self.some_known + self.none_known
-
-
-def _shortest_first(piece: str) -> tuple[int, str]:
-    return len(piece), piece
-
-
-def _evidence(pieces: Collection[str], mark: str, sure: set[str], count_company: bool) -> _Evidence:
-    """`sure` are the keys of certain tags. With `count_company`, so is a part that turns up in varied company."""
-    bare = Cutter([mark], sure)
-    cut = {piece: bare.everywhere(piece) for piece in pieces if bare.pattern.search(piece)}
-    marked = sorted((piece for piece, parts in cut.items() if parts[1:]), key=_shortest_first)
-    alone = sure | set(map(key_of, set(pieces).difference(marked)))
-    company = defaultdict(list)
-    for keys in {frozenset(map(key_of, cut[piece])) for piece in marked if count_company}:
-        for key in keys:
-            company[key].append(keys)
-    free = {part for part, sets in company.items() if sets[2:] and frozenset.intersection(*sets) == {part}}
-    found = _Evidence(Cutter([mark], alone | free))
-    for piece in marked:
-        parts = found.cutter.everywhere(piece)
-        known = list(map(found.cutter.knows, parts))
-        found.anchored |= not alone.isdisjoint(map(key_of, parts))
-        if parts[1:] and any(known):
-            (found.all_known if all(known) else found.some_known).append(piece)
-        else:
-            found.none_known.append(piece)
-            found.cutter.learn(key_of(piece))
-    return found
-
-
-def _inseparable(cells: Collection[str], mark: str, cutter: Cutter) -> str | None:
-    """Two tags with this mark between them that come up in several different cells, and never apart."""
-    uses: Counter[str] = Counter()
-    pairs: Counter[tuple[str, str]] = Counter()
-    spelt = {}
-    for spans in map(cutter.spans, {cell.casefold(): cell for cell in cells}.values()):
-        uses.update(key_of(part) for part, _ in spans)
-        for (first, between), (second, _) in pairwise(spans):
-            if between == mark and (mark != "," or second[:1] == " "):
-                pairs[pair := (key_of(first), key_of(second))] += 1
-                spelt[pair] = f"{first}{mark}{second}".strip()
-    bound = (pair for pair, count in pairs.items() if 1 < count == uses[pair[0]] == uses[pair[1]])
-    return next((spelt[pair] for pair in bound if all(pair) and cutter.known.isdisjoint(pair)), None)
-
-
 class Decider:
     """Takes the marks from the strongest to the weakest, each on the pieces that the earlier ones left."""
 
@@ -93,6 +35,7 @@ class Decider:
         self.around_known: list[str] = []
         self.between_known: list[str] = []
         self.uses: Counter[str] = Counter()
+        self.beside_others: Counter[str] = Counter()  # In how many different cells a piece is one of several.
         self.doubts: list[Doubt] = []
         self._punctuation()
         for mark in WEAK:
@@ -105,56 +48,60 @@ class Decider:
         between = (*self.between_known, *spare)
         return Splitting(tuple(self.everywhere), tuple(self.around_known), between, tags, in_use)
 
-    def _cut(self, mark: str, kind: list[str], cutter: Cutter) -> None:
-        kind.append(mark)
-        cut = (
-            cutter.everywhere
-            if kind is self.everywhere
-            else cutter.around_known
-            if kind is self.around_known
-            else cutter.between_known
-        )
-        parts = [cut(piece) if cutter.pattern.search(piece) else [piece] for piece in self.pieces]
-        self.uses[mark] = sum(len(own) > 1 for own in parts)
-        self.pieces = {part for own in parts for part in own}
+    def _cut(self, mark: str, cut: Callable[[str], list[str]]) -> None:
+        lists = [cut(piece) if mark in piece or "\r" in piece else [piece] for piece in self.pieces]
+        self.uses[mark] = sum(len(parts) > 1 for parts in lists)
+        self.beside_others.update(part for parts in lists if parts[1:] for part in parts)
+        self.pieces = {part for parts in lists for part in parts}
+
+    def _cut_everywhere(self, mark: str) -> None:
+        self.everywhere.append(mark)
+        self._cut(mark, Cutter([mark], self.sure).everywhere)
+
+    def _cut_around_known(self, mark: str, found: Evidence) -> None:
+        self.around_known.append(mark)
+        self._cut(mark, found.separating_cutter().around_known)
 
     def _punctuation(self) -> None:
         for mark in STRONG:
-            self._cut(mark, self.everywhere, Cutter([mark], self.sure))
+            self._cut_everywhere(mark)
         strong_uses = self.uses.total()
         for mark in COMMAS:
-            found = _evidence(self.pieces, mark, self.sure, count_company=True)
-            joining, doubtful = len(found.all_known), len(found.some_known)
+            found = Evidence(self.pieces, mark, self.sure, count_company=True)
+            joining = len(found.all_known)
+            doubtful = [piece for piece in found.some_known if self.beside_others[piece] < 2]
             if not strong_uses or (joining > strong_uses and 2 * joining > len(found.marked)):
-                self._cut(mark, self.everywhere, Cutter([mark], self.sure))
-            elif joining > doubtful:
-                self._cut(mark, self.around_known, found.cutter)
-            elif doubtful:
-                self.doubts.append(Doubt(found.some_known[0], mark))
+                self._cut_everywhere(mark)
+            elif joining > len(found.some_known):
+                self._cut_around_known(mark, found)
+            elif doubtful or joining:
+                self.doubts.append(Doubt((doubtful or found.all_known)[0], mark))
         # One mark that only a program would use is beyond doubt, even between tags that always go together.
         in_use = [mark for mark, count in self.uses.most_common() if count and mark in self.everywhere]
         cutter = Cutter(self.everywhere, self.sure)
         for mark in (mark for mark in in_use if mark == "," or mark != in_use[0]):
-            if piece := _inseparable(self.cells, mark, cutter):
+            if piece := inseparable(self.cells, mark, cutter):
                 self.doubts.append(Doubt(piece, mark))
 
     def _weak(self, mark: str) -> None:
         stronger_uses = self.uses.total()
-        found = _evidence(self.pieces, mark, self.sure, count_company=not stronger_uses)
+        found = Evidence(self.pieces, mark, self.sure, count_company=not stronger_uses)
         # A piece that someone set beside a stronger separator was meant as one tag.
-        joining = [piece for piece in found.all_known if piece in self.cells]
+        joining = [piece for piece in found.all_known if not self.beside_others[piece]]
         if mark == " ":
             self._spaces(found, joining, stronger_uses)
         elif mark == "#" and found.anchored and (joining or not stronger_uses):
-            self._cut(mark, self.everywhere, Cutter([mark], self.sure))
+            self._cut_everywhere(mark)
         elif len(joining) >= _ENOUGH and len(joining) > len(found.some_known) and found.anchored:
-            self._cut(mark, self.around_known, found.cutter)
-        elif len(joining) > len(found.some_known) or (len(joining) >= _ENOUGH and not stronger_uses):
+            self._cut_around_known(mark, found)
+        elif len(joining) > len(found.some_known):
             self.doubts.append(Doubt(joining[0], mark))
+        elif len(found.ending_in_a_tag) > 1 and not stronger_uses:
+            self.doubts.append(Doubt(found.ending_in_a_tag[0], mark))
         elif not stronger_uses:
             self._doubt_if_cells_are_all_different(found, mark)
 
-    def _spaces(self, found: _Evidence, joining: list[str], stronger_uses: int) -> None:
+    def _spaces(self, found: Evidence, joining: list[str], stronger_uses: int) -> None:
         """Many tags have several words, so a space separates only where it nearly always joins known tags."""
         is_rare = 2 * len(joining) <= len(found.marked) or (found.some_known and not self._would_shrink(" "))
         if len(joining) <= stronger_uses or is_rare:
@@ -163,13 +110,14 @@ class Decider:
         elif len(joining) < _ENOUGH or not found.anchored:
             self.doubts.append(Doubt(joining[0], " "))
         elif not found.some_known:
-            self._cut(" ", self.between_known, found.cutter)
+            self.between_known.append(" ")
+            self._cut(" ", found.cutter.between_known)
         elif any(re.search(r"\w_\w", piece) for piece in self.pieces):  # Its tags could not hold spaces.
-            self._cut(" ", self.everywhere, Cutter([" "], self.sure))
+            self._cut_everywhere(" ")
         else:
             self.doubts.append(Doubt(found.some_known[0], " "))
 
-    def _doubt_if_cells_are_all_different(self, found: _Evidence, mark: str) -> None:
+    def _doubt_if_cells_are_all_different(self, found: Evidence, mark: str) -> None:
         """Tags repeat. Where whole cells do not but their parts do, the cells are probably lists."""
         single = [piece for piece in found.all_known + found.some_known if self.cells.get(piece) == 1]
         if len(single) >= _MANY and 3 * len(single) > sum(self.cells.values()) and self._would_shrink(mark):

@@ -73,8 +73,13 @@ def _lists_and_typed(cells: Mapping[str, int], loose: bool) -> tuple[dict[str, l
 
     # `#urgent` is a list of one, unless it is also a tag in a cell that is no list.
     plain_pieces = set().union(*map(pieces, typed)) if loose_lists else set()
+    # Nor is it where such cells are few and none lists several, unless it is a known tag in other dress.
+    are_usual = len(loose_lists) > len(typed) or any(
+        len(list(filter(None, items))) > 1 for items in loose_lists.values()
+    )
     for cell, items in loose_lists.items():
-        if plain_pieces.isdisjoint(pieces(cell) - {""}):
+        is_list = are_usual or plain_pieces.issuperset(map(key_of, filter(None, items)))
+        if is_list and plain_pieces.isdisjoint(pieces(cell) - {""}):
             lists[cell] = items
         else:
             typed[unguarded(cell.strip())] += cells[cell]

@@ -134,7 +134,8 @@ class TagCells(LabelReading):
         marks = self.splitting.in_use
         ways = ["read as lists"] * self.mostly_lists + [f"split at {listed(marks)}"] * bool(marks)
         how = " and ".join(ways) or "one to a cell"
-        whole = [tag for tag in self.splitting.tags if any(mark in tag for mark in marks)]
+        suspects = "" if self.mostly_lists else ",/+&"
+        whole = [tag for tag in self.splitting.tags if any(mark in tag for mark in marks or suspects)]
         how += f", keeping {listed(whole, 4)} whole" * bool(whole)
         option = "" if self.mostly_lists and not marks else " (--separator)"
         found = [f"The tags are in {listed(self.columns, 4)}, {how}{option}."]
