@@ -1,62 +1,100 @@
 """The `predict` command."""
 
 import json
-import re
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import nullcontext
+from decimal import Decimal
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 
 from labelweave import load_model
 from labelweave.app.commands import options
+from labelweave.app.commands.renaming import add_rename, renames
+from labelweave.app.insight.answers import answers_for, record_of_text, score_names, table_for, tags_and_scores
+from labelweave.app.insight.drift import Drift
 from labelweave.app.insight.rows import Rows, identifiers, stream_rows
-from labelweave.app.output.spreadsheet import Row, write_rows
-from labelweave.core import Bools, Model, stage
+from labelweave.app.output.spreadsheet import Row, json_line, write_rows
+from labelweave.app.output.tags import joined_tags
+from labelweave.app.output.terminal import printable
+from labelweave.core import DataError, LabelweaveError, Model, stage
+from labelweave.core.data.files import MAX_LINE_CHARACTERS
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL")
-    parser.add_argument("--data", required=True, help=options.DATA_HELP)
-    parser.add_argument("--out", metavar="FILE", help=".csv, .tsv or .xlsx (default: CSV on standard output)")
+    given = parser.add_mutually_exclusive_group(required=True)
+    given.add_argument("--data", help=f"{options.DATA_HELP}; or - for JSON Lines in and out, a line at a time")
+    given.add_argument("--text", help="one text, for a model with one text column")
+    parser.add_argument("--out", metavar="FILE", help=".csv, .tsv, .xlsx or .jsonl (default: CSV on standard output)")
+    parser.add_argument("--top", type=int, metavar="K", help="the K best labels and their scores, the best first")
     parser.add_argument("--unlabelled", action="store_true", help="only the rows that have no labels yet")
+    add_rename(parser)
     options.add_reading(parser, with_labels=False)
 
 
-def tags_cells(on: Bools, names: Sequence[str]) -> list[str]:
-    """Each row's labels, joined by semicolons; or as a JSON list, if a name holds a separator."""
-    as_json = any(re.search(r"[;,|]", name) for name in names)
-    keys = [row.tobytes() for row in np.packbits(on, axis=1)]
-    cells = {}
-    for key, row in dict(zip(keys, on)).items():
-        tags = [names[j] for j in np.flatnonzero(row).tolist()]
-        cells[key] = json.dumps(tags, ensure_ascii=False) if as_json else ";".join(tags)
-    return [cells[key] for key in keys]
-
-
-def _predicted(model: Model, chunks: Iterator[Rows], only_unlabelled: bool) -> Iterator[Row]:
-    seen = 0
+def _predicted(model: Model, chunks: Iterator[Rows], arguments: Namespace, drift: Drift) -> Iterator[Row]:
+    seen, as_lists = 0, Path(arguments.out or "").suffix.lower() == ".jsonl"
     for chunk in chunks:
         ids = identifiers(model, chunk.table, seen).values()
         seen += len(chunk.table)
-        kept = np.flatnonzero(~chunk.labelled) if only_unlabelled else slice(None)
+        kept = np.flatnonzero(~chunk.labelled) if arguments.unlabelled else slice(None)
         with stage(f"{seen:,} rows"):
-            scores, margins = model.decide(chunk.table[kept])
-        texts = zip(*(column[kept] for column in ids), tags_cells(margins > 0, model.label_names))
-        yield from zip(texts, (row.tolist() for row in scores.round(6)))
+            tags, scores = tags_and_scores(model, table := chunk.table[kept], arguments.top)
+            drift.add(table)
+        texts = zip(*(column[kept] for column in ids), tags if as_lists else joined_tags(tags, model.label_names))
+        yield from zip(texts, (row.tolist() for row in scores))
 
 
-def run(arguments: Namespace) -> None:
-    options.check_output(arguments.out, arguments.data, arguments.model)
+def _answer_lines(model: Model, arguments: Namespace) -> int:
+    """One line out for each line in. A bad line gets an error in its place, and the others go on."""
+    rename, number, failures = renames(arguments), 0, 0
+    while line := sys.stdin.buffer.readline(MAX_LINE_CHARACTERS):
+        number += 1
+        source = f"standard input, line {number}"
+        if len(line) == MAX_LINE_CHARACTERS:
+            raise DataError(f"{source}: a line may hold at most {len(line):,} bytes")
+        if not line.strip():
+            continue
+        try:
+            records = [json.loads(line.decode(arguments.encoding).removeprefix("\ufeff"), parse_float=Decimal)]
+            conventions = {"decimal": arguments.decimal, "dates": arguments.dates}
+            table = table_for(model, records, rename, source, **conventions)
+            answer = answers_for(model, table, records, arguments.top)[0]
+            text = json_line(answer if set(answer) & set(model.encoding.schema.id_names) else {"row": number} | answer)
+        except (ValueError, LookupError, RecursionError) as error:
+            problem = str(error) if isinstance(error, LabelweaveError) else f"{source}: it is not JSON: {error}"
+            text, failures = json_line({"row": number, "error": problem}), failures + 1
+            print(f"error: {printable(problem)}", file=sys.stderr)
+        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+        sys.stdout.buffer.flush()
+    return 2 if failures else 0
+
+
+def run(arguments: Namespace) -> int:
+    options.check_output(arguments.out, arguments.data or "", arguments.model)
     model = load_model(arguments.model).fitted
-    chunks = stream_rows(model, arguments.data, arguments.unlabelled, **options.reading_options(arguments))
+    scores = score_names(model, arguments.top)
+    if arguments.data == "-":
+        if arguments.out or arguments.unlabelled:
+            raise LabelweaveError("--data - answers every line on standard output, so leave out --out and --unlabelled")
+        return _answer_lines(model, arguments)
+    if arguments.text is None:
+        reading = options.reading_options(arguments)
+        chunks = stream_rows(model, arguments.data, arguments.unlabelled, rename=renames(arguments), **reading)
+    else:
+        chunks = iter([Rows(table_for(model, [record_of_text(model, arguments.text)], {}, "--text"), np.zeros(1, bool))])
     with stage("reading the rows"):
         first = next(chunks)
-    header = [*identifiers(model, first.table), "tags", *(f"score_{name}" for name in model.label_names)]
+    header, drift = [*identifiers(model, first.table), "tags", *scores], Drift(model)
     # Rows that scroll past on the terminal are their own progress.
     with nullcontext() if arguments.out is None and sys.stdout.isatty() else stage("tagging"):
-        write_rows(arguments.out, header, _predicted(model, chain([first], chunks), arguments.unlabelled))
+        write_rows(arguments.out, header, _predicted(model, chain([first], chunks), arguments, drift))
+    for line in drift.sentences():
+        print(f"warning: {printable(line)} Their tags may be wrong.", file=sys.stderr)
     if arguments.out:
         print(f"Wrote {arguments.out}.", file=sys.stderr)
+    return 0

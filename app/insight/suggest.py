@@ -1,16 +1,35 @@
 """The unlabelled rows most worth labelling next."""
 
+from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from labelweave.app.insight.rows import all_rows
-from labelweave.core import Classifier, DataError, Dataset, Floats, Index, LabelweaveError, Split, is_missing
+from labelweave.app.insight.trust import Trust
+from labelweave.core import (
+    Bools,
+    Classifier,
+    DataError,
+    Dataset,
+    Floats,
+    Index,
+    LabelweaveError,
+    Matrix,
+    Model,
+    Split,
+    Table,
+    is_missing,
+)
 from labelweave.core.numerics.distances import Points, gaussian
+from labelweave.core.pipeline.encoding import Encoding
 
-_CANDIDATES = 3000
-_NOISE = 0.3
+_CANDIDATES = 2500
+_LABELLED = 1500
+_SHARPNESS = 1.5
+_NOISE = 1.0
+_LAST_RESORT = 1e-30
 
 
 def uncertainty(margins: Floats) -> Floats:
@@ -19,45 +38,93 @@ def uncertainty(margins: Floats) -> Floats:
     return np.asarray((nearness + np.clip(0.5 - margins.max(axis=1), 0.0, 1.0)) / 2)
 
 
-def suggest(model: Classifier, data: Any, n: int = 10) -> Index:
-    """Positions (from 0) of up to n unlabelled rows, the most useful first.
+def doubt_of(model: Model, scores: Floats, margins: Floats) -> Floats:
+    """For each row, the summed variance of its labels. Without held-out rows, the margins stand in for it."""
+    if not (model.record and model.record.held_out):
+        return uncertainty(margins)
+    probabilities = Trust(model.record.held_out).probabilities(scores, margins > 0)
+    return np.asarray(np.sum(probabilities * (1 - probabilities), axis=1))
 
-    Each pick is the row that would most reduce the doubt around it, as in a Gaussian process whose
-    deviation is the model's uncertainty. Rows like one already picked then gain little.
-    """
+
+class Encoded:
+    """A table's rows, encoded on demand. A small table is encoded only once, since a language model is slow."""
+
+    def __init__(self, encoding: Encoding, table: Table) -> None:
+        self.encoding, self.table = encoding, table
+        self._whole = encoding.transform(table) if len(table) <= _CANDIDATES + _LABELLED else None
+
+    def take(self, rows: Index) -> Matrix:
+        return self.encoding.transform(self.table[rows]) if self._whole is None else self._whole[rows]
+
+    def decide(self, model: Model, rows: Index) -> tuple[Floats, Floats]:
+        return model.decide(self.table[rows]) if self._whole is None else model.decide_encoded([self.take(rows)])
+
+    def is_empty(self, rows: Index) -> Bools:
+        """Whether each has only text, and nothing written there."""
+        roles = self.encoding.schema.feature_roles
+        if set(roles.values()) != {"text"}:
+            return np.zeros(len(rows), bool)
+        return np.all([[is_missing(text) for text in self.table.cells[name][rows]] for name in roles], axis=0)
+
+
+def suggest(model: Classifier, data: Any, n: int = 10) -> Index:
+    """Positions (from 0) of up to n unlabelled rows, the most useful first."""
     if n < 1:
         raise LabelweaveError(f"the number of rows to suggest must be at least 1, not {n}")
     rows, fitted = all_rows(model, data.train if isinstance(data, Dataset) else data), model.fitted
-    pool = np.flatnonzero(~rows.labelled)
-    if not len(pool):
+    if not len(pool := np.flatnonzero(~rows.labelled)):
         raise DataError(f"{rows.table.source}: it has no unlabelled row")
-    doubt = uncertainty(fitted.decide(rows.table[pool])[1]) + 1e-9
-    roles = fitted.encoding.schema.feature_roles
-    if set(roles.values()) == {"text"}:  # A row with nothing written in it teaches nothing.
-        doubt[
-            np.all([[is_missing(text) for text in rows.table.cells[name][pool]] for name in roles], axis=0)
-        ] = 1e-9
-    if len(pool) > _CANDIDATES:  # A sample in proportion to doubt squared.
-        kept = np.argsort(np.random.default_rng(0).exponential(size=len(pool)) / doubt**2)[
-            : max(n, _CANDIDATES)
-        ]
-        pool, doubt = pool[kept], doubt[kept]
-    X = fitted.encoding.transform(rows.table[pool[:_CANDIDATES]])
+    encoded = Encoded(fitted.encoding, rows.table)
+    doubt = doubt_of(fitted, *encoded.decide(fitted, pool))
+    return pool[most_useful(encoded, np.flatnonzero(rows.labelled), pool, doubt, n)]
+
+
+def most_useful(
+    encoded: Encoded, labelled: Index, pool: Index, doubt: Floats, n: int, settled: Bools | None = None
+) -> Index:
+    """Up to n places in `pool`. Those that are `settled` come only after all the others.
+
+    The labels are taken as a Gaussian process over the rows, which the labelled rows have observed. Each pick is the
+    row that would remove most of its remaining variance, summed over the pool in proportion to each row's doubt.
+    """
+    rng, is_empty = np.random.default_rng(0), encoded.is_empty(pool)
+    last = is_empty | (False if settled is None else settled)
+    weights = np.where(is_empty, 0.0, doubt) + 1e-9
+    by_doubt = np.lexsort((rng.exponential(size=len(pool)) / weights, last))
+    sample, rest = np.sort(by_doubt[:_CANDIDATES]), by_doubt[_CANDIDATES:]
+    observed = np.sort(rng.permutation(labelled)[:_LABELLED])
+    covariance, are_copies = _covariance(encoded.take(np.append(pool[sample], observed)), len(sample))
+    # A small share of the pool was drawn in proportion to doubt, so it needs little more weight.
+    weights = weights[sample] ** max(len(sample) / len(pool), 0.3)
+    picks = _greedy(covariance, weights / weights.max(), are_copies, last[sample], min(n, len(sample)))
+    return np.append(sample[picks], rest)[:n]
+
+
+def _covariance(X: Matrix, count: int) -> tuple[Floats, Callable[[int], Bools]]:
+    """That of the first `count` rows, given the others; and which of them are copies of any one."""
     parts = (X.plain, X.vectors) if isinstance(X, Split) else (X,)
     squared = reduce(np.add, (Points(part).squared_from(part) for part in parts))
-    weight = doubt[:_CANDIDATES] / doubt.max()
-    covariance = gaussian(squared, float(squared.mean()) or 1.0) * np.outer(weight, weight)
-    noise, picks = _NOISE * np.mean(weight**2), list[int]()
-    # The covariance left after the picks is `covariance - factors' factors`; `spread` is its squared row norms.
-    count = min(n, len(weight))
-    factors, variance = np.zeros((count, len(weight))), covariance.diagonal().copy()
-    spread, free = np.einsum("ij,ij->i", covariance, covariance), np.ones(len(weight))
+    spread = float(squared.mean()) / _SHARPNESS or 1.0
+    kernel = gaussian(squared, spread).astype(float)
+    between, observed = kernel[count:, :count], kernel[count:, count:]
+    explained = np.linalg.solve(np.linalg.cholesky(observed + _NOISE * np.eye(len(observed))), between)
+    return kernel[:count, :count] - explained.T @ explained, lambda row: squared[row, :count] <= 1e-6 * spread
+
+
+def _greedy(
+    covariance: Floats, weights: Floats, are_copies: Callable[[int], Bools], last: Bools, count: int
+) -> list[int]:
+    # The covariance left after the picks is `covariance - factors' factors`; `reach` is its weighted row norms.
+    factors, variance = np.zeros((count, len(weights))), covariance.diagonal().copy()
+    reach, free, picks = covariance**2 @ weights, np.where(last, _LAST_RESORT, 1.0), list[int]()
     for step in range(count):
-        picks.append(pick := int((free * np.maximum(spread, 1e-100) / (variance + noise)).argmax()))
+        picks.append(pick := int((free * np.maximum(reach, 1e-20) / (variance + _NOISE)).argmax()))
         past = factors[:step]
-        factor = (covariance[pick] - past[:, pick] @ past) / np.sqrt(variance[pick] + noise)
-        spread += factor * (factor * (factor @ factor) - 2 * (covariance @ factor - (past @ factor) @ past))
+        factor = (covariance[pick] - past[:, pick] @ past) / np.sqrt(variance[pick] + _NOISE)
+        weighted = weights * factor
+        overlap = covariance @ weighted - (past @ weighted) @ past
+        reach += factor * (factor * (factor @ weighted) - 2 * overlap)
         factors[step], variance = factor, variance - factor**2
-        free[squared[pick] == 0] = 1e-100  # A copy of a picked row teaches nothing new.
+        free[are_copies(pick)] = _LAST_RESORT**2  # A copy of a picked row teaches nothing new.
         free[picks] = 0.0
-    return np.concatenate([pool[picks], pool[_CANDIDATES:]])[:n]
+    return picks

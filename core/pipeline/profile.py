@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from labelweave.core.data.spelling import is_missing
+from labelweave.core.data.cells import is_missing
 from labelweave.core.data.table import Table
 from labelweave.core.data.words import occurrences, tokenise
 from labelweave.core.numerics.arrays import Bools, Floats, Index, is_sparse, ratio

@@ -101,6 +101,14 @@ class HeldOut(Fitted):
     def take(self, places: Index) -> "HeldOut":
         return HeldOut(self.rows[places], self.groups[places], self.logits[places], self.flags[places])
 
+    def at(self, rows: Index) -> "HeldOut":
+        """Those rows of the training data, which must all be here."""
+        order = np.argsort(self.rows)
+        return self.take(order[self.rows[order].searchsorted(rows)])
+
+    def joined(self, other: "HeldOut") -> "HeldOut":
+        return HeldOut(*map(np.concatenate, zip(self.fields().values(), other.fields().values())))
+
     def trimmed(self) -> "HeldOut":
         most = max(_MOST_STORED_CELLS // self.flags.shape[1], 100)
         return self.take(np.sort(np.random.default_rng(0).permutation(len(self))[:most]))

@@ -33,8 +33,40 @@ _FAMILIES = {
     "multiple": _sizes("k 1e3, m mn million 1e6, b bn billion 1e9") | {"": 1.0},
     "data": _sizes("b byte 1, kb 1e3, mb 1e6, gb 1e9, tb 1e12, kib 1024, mib 1048576, gib 1073741824"),
 }
-_SYMBOLS = {"kwh", "kw", "hz", "khz", "mhz", "ghz", "km/h", "mph", "m2", "m²", "px", "kcal", "mah", "cc", "rpm"}
-_CURRENCIES = {"rs", "kr", "zł", "kč", "rp", "rm", "inr", "cad", "aud", "sek", "nok", "dkk", "pln", "brl", "rub"}
+_SYMBOLS = {
+    "kwh",
+    "kw",
+    "hz",
+    "khz",
+    "mhz",
+    "ghz",
+    "km/h",
+    "mph",
+    "m2",
+    "m²",
+    "px",
+    "kcal",
+    "mah",
+    "cc",
+    "rpm",
+}
+_CURRENCIES = {
+    "rs",
+    "kr",
+    "zł",
+    "kč",
+    "rp",
+    "rm",
+    "inr",
+    "cad",
+    "aud",
+    "sek",
+    "nok",
+    "dkk",
+    "pln",
+    "brl",
+    "rub",
+}
 _AMOUNT = r"[-+−]?[$€£]?\d(?:[\d.,'’]|\s(?=\d))*"
 _SUFFIXED = re.compile(rf"({_AMOUNT})(\s*)((?:[^\W\d_]|°)(?:[^\W\d_]|/){{0,11}}[2²]?)?\.?")
 _PREFIXED = re.compile(rf"([^\W\d_]{{2,3}})\.?\s*({_AMOUNT})")

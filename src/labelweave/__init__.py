@@ -6,7 +6,7 @@ The names below load on first use, so importing the package costs nothing.
 import os
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _here = os.path.dirname(os.path.abspath(__file__))
 _checkout = os.path.dirname(os.path.dirname(_here))
@@ -29,6 +29,10 @@ _HOMES = {
     "explain": "app.insight.explain",
     "suggest": "app.insight.suggest",
     "compare": "app.studies.compare",
+    "tag": "app.tagging.run",
+    "tagging": "app.tagging.run",
+    "score": "app.insight.score",
+    "predict_records": "app.insight.answers",
 }
 __all__ = [
     "Classifier",
@@ -44,11 +48,18 @@ __all__ = [
     "register",
     "set_discovery",
     "suggest",
+    "tag",
+    "tagging",
+    "score",
+    "predict_records",
 ]
 
 if TYPE_CHECKING:
     from importlib.resources.abc import Traversable
 
+    from labelweave.app.insight.answers import predict_records
+    from labelweave.app.insight.score import score
+    from labelweave.app.tagging.run import tag, tagging
     from labelweave.app.insight.explain import explain
     from labelweave.app.insight.suggest import suggest
     from labelweave.app.studies.compare import compare

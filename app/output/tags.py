@@ -1,0 +1,25 @@
+"""Rows' labels as cells."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from labelweave.core import Bools
+
+
+def joined_tags(rows: Iterable[Sequence[str]], names: Sequence[str]) -> list[str]:
+    """Each row's labels, joined by semicolons; or as a JSON list, if one of all the `names` holds a separator."""
+    as_json = any(re.search(r"[;,|]", name) for name in names)
+    return [json.dumps(tags, ensure_ascii=False) if as_json else ";".join(tags) for tags in rows]
+
+
+def tags_cells(on: Bools, names: Sequence[str]) -> list[str]:
+    return joined_tags(names_on(on, names), names)
+
+
+def names_on(on: Bools, names: Sequence[str]) -> list[list[str]]:
+    rows, places = np.nonzero(on)
+    named, ends = np.array(names, object)[places].tolist(), rows.searchsorted(np.arange(len(on) + 1)).tolist()
+    return [named[start:end] for start, end in zip(ends, ends[1:])]

@@ -1,0 +1,36 @@
+"""How a model's quality grows with the labelled rows."""
+
+import numpy as np
+
+from labelweave.core import FEWEST_ROWS, Thresholder, Trial, counted, shuffled_by_group
+from labelweave.core.pipeline.estimate import figures_of, judge
+from labelweave.core.pipeline.record import HeldOut
+
+_SHARES = (0.125, 0.25, 0.5, 0.75)
+_MOST_JUDGED = 2000
+
+
+def learning_curve(trial: Trial, thresholder: Thresholder | None, held_out: HeldOut | None) -> list[tuple[int, float]]:
+    """Labelled rows, and micro-F1. Every point is measured on the same rows, each scored without its own labels."""
+    if held_out is None:
+        return []
+    labelled, groups = trial.labels.labelled_rows, trial.samples.groups
+    order = labelled[shuffled_by_group(groups[labelled], np.random.default_rng(trial.seed))]
+    judged = np.sort(order[-_MOST_JUDGED:])
+
+    def f1(on: np.ndarray) -> float:
+        return float(figures_of(trial.judged.take(judged), on, groups[judged]).values[0, 0])
+
+    points = []
+    for share in counted("learning curve, point", _SHARES):
+        smaller = trial.hiding(order[int(share * len(order)) :])
+        if len(smaller.labels.labelled_rows) < FEWEST_ROWS or not smaller.labels.varied.any():
+            continue
+        predictor = smaller.decided(thresholder)
+        on = predictor.decide(trial.samples.X[judged])[1] > 0
+        is_seen = smaller.labels.is_labelled[judged]
+        if is_seen.any() and (own := judge(smaller, thresholder, predictor, "every row")):
+            by_row = np.argsort(own.rows)
+            on[is_seen] = own.on[by_row[own.rows[by_row].searchsorted(judged[is_seen])]]
+        points.append((len(smaller.labels.labelled_rows), f1(on)))
+    return [*points, (len(labelled), f1(held_out.at(trial.samples.origin[judged]).on))]
