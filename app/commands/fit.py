@@ -8,6 +8,7 @@ from labelweave.app.output.decisions import decision_lines
 from labelweave.app.output.quality import quality_lines
 from labelweave.app.output.terminal import outline, printable
 from labelweave.core import stage
+from labelweave.core.pipeline.saving import require_replaceable
 
 _BRIEF = ("chosen", "remarks")
 _VERBOSE = ("estimated_quality", "members", "unlabelled_rows", *_BRIEF)
@@ -33,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     options.check_output(arguments.out, arguments.data, arguments.recipe, arguments.label_list or "")
+    require_replaceable(arguments.out)
     model = load_recipe(options.recipe(arguments), seed=arguments.seed)
     data = options.dataset(arguments, arguments.data, groups=arguments.groups)
     model.fit(data, estimate=not arguments.no_estimate)

@@ -25,7 +25,6 @@ from labelweave.core import (
     stage,
 )
 from labelweave.core.data.merging import first_rows, merged_labels
-from labelweave.core.data.schema import without_tagging_columns
 from labelweave.core.data.stacking import stack_labels
 from labelweave.core.parts.interpreter import find_labels
 
@@ -64,7 +63,7 @@ def split_as_trained(model: Model, raw: Table) -> tuple[Table, Labels | None]:
         options = LabelOptions(
             own or None, listed=model.label_names, reserved=tuple(schema.feature_roles), lenient=True
         )
-        reading = find_labels(without_tagging_columns(raw, own), options)
+        reading = find_labels(raw, options)
     if reading is None or not (columns := reading.columns_in(raw)):
         return raw, None
     return raw.without(columns), reading.read(raw, model.blank_is_none)
@@ -79,11 +78,12 @@ def stream_rows(
     decimal: str | None = None,
     dates: str | None = None,
     rename: Mapping[str, str] | None = None,
+    whole: bool = False,
 ) -> Iterator[Rows]:
     """The rows of a file or a raw table, a bounded number at a time. `rename` maps its names to the model's."""
     schema, conventions = model.encoding.schema, conventions_of(decimal, dates)
     spellings: dict[str, str] = {}
-    for _, raw in open_data(data, encoding, sheet):
+    for _, raw in open_data(data, encoding, sheet, whole):
         raw = schema.unwrapped(raw)
         raw, labels = raw.renamed(rename) if rename else raw, None
         # Columns that go by position must first be rid of the labels.
@@ -112,7 +112,7 @@ def all_rows(classifier: Classifier, data: Any, **options: Any) -> Rows:
         return Rows(table, np.zeros(len(table), bool) if labels is None else labels.is_labelled, labels)
     source = data if isinstance(data, str | os.PathLike) else as_table(data)
     with stage("reading the rows"):
-        parts = list(stream_rows(classifier.fitted, source, read_labels=True, **options))
+        parts = list(stream_rows(classifier.fitted, source, read_labels=True, whole=True, **options))
     table, labels = stack_tables([part.table for part in parts]), _all_labels(parts)
     items = None
     if (column := table.decisions.merged_by) and table.find(column):

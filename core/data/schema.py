@@ -13,14 +13,16 @@ from labelweave.core.errors import DataError, listed
 from labelweave.core.parts.fitted import Fitted
 from labelweave.core.parts.interpreter import settle, unwrapped
 
-_TAGGING_COLUMNS = ("lw_tags", "lw_status", "lw_confidence", "lw_note")
+TAGGING_COLUMNS = ("lw_tags", "lw_status", "lw_confidence", "lw_note")
 
 
 def without_tagging_columns(table: Table, named: Collection[str] = ()) -> Table:
     """Without what the `tag` command wrote, unless the caller `named` it."""
-    kept = {table.find(name) for name in named}
-    own = [name for name in table.names if name[:3].lower() == "lw_" and name.lower() in _TAGGING_COLUMNS]
-    return table.without([name for name in own if name not in kept]) if own else table
+    own = [name for name in table.names if name[:3].lower() == "lw_" and name.lower() in TAGGING_COLUMNS]
+    if not own:
+        return table
+    kept = set(map(table.find, named))
+    return table.without([name for name in own if name not in kept])
 
 
 class Schema(Fitted):
@@ -63,6 +65,10 @@ class Schema(Fitted):
 
     def unwrapped(self, table: Table) -> Table:
         """A raw table, out of its tool's wrapping. A model from before exports were known reads them as it did."""
+        if not table.names:
+            return table
+        needed = (*self.feature_roles, *(self.decided.labels.columns if self.decided.labels else ()))
+        table = without_tagging_columns(table, needed)
         as_it_came = self.decisions is None and all(table.find(name) for name in self.feature_roles)
         return table if as_it_came else unwrapped(table)
 

@@ -131,9 +131,10 @@ class Classifier(ScikitLearnHooks):
             warnings.warn(message, LabelweaveWarning, stacklevel=2)
         for shortfall in model.shortfalls:
             warnings.warn(shortfall, Remark, stacklevel=2)
-        return self._adopt(recipe, seed, replace(model, classes=classes, flat=flat))
+        return self.adopt(recipe, seed, replace(model, classes=classes, flat=flat))
 
-    def _adopt(self, recipe: Recipe, seed: int, model: Model) -> Self:
+    def adopt(self, recipe: Recipe, seed: int, model: Model) -> Self:
+        """Take a model that was fitted or read elsewhere."""
         self.recipe_, self.seed_, self.model_, self.label_names_ = (
             recipe,
             seed,
@@ -238,4 +239,4 @@ def load_model(path: str | os.PathLike[str]) -> Classifier:
         raise
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
         raise ModelFileError(f"{path}: the model file is damaged or was altered: {error}") from None
-    return load_recipe(recipe, seed=seed)._adopt(recipe, seed, model)
+    return load_recipe(recipe, seed=seed).adopt(recipe, seed, model)

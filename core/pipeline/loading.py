@@ -68,16 +68,14 @@ def split_labels(
     return _split(_with_label_reading(table, options), blank_is_none, label_list)
 
 
+def _plain(table: Table, spec: LabelSpec) -> Table:
+    """Out of its tool's wrapping, and without what the `tag` command added, unless `spec` names that."""
+    named = spec.split(",") if isinstance(spec, str) else spec if isinstance(spec, Sequence) else ()
+    return unwrapped(without_tagging_columns(table, list(map(str, named))))
+
+
 def _with_label_reading(table: Table, options: LabelOptions) -> Table:
     spec = options.spec
-    named = (
-        map(str.strip, spec.split(","))
-        if isinstance(spec, str)
-        else spec
-        if isinstance(spec, Sequence)
-        else ()
-    )
-    table = without_tagging_columns(table, list(map(str, named)))
     reading = None if spec is None and table.labels is not None else find_labels(table, options)
     return replace(table, decisions=replace(table.decisions, labels=reading))
 
@@ -145,14 +143,14 @@ def load_data(
     if not sum(map(len, train_tables)):
         raise DataError(f"{name}: it has no rows of data")
     with stage("understanding the columns"):
-        table = unwrapped(stack_tables(train_tables))
+        table = _plain(stack_tables(train_tables), labels)
         del opened, train_tables
         table = _with_label_reading(table, replace(of_labels, listed=listed_tags.tags if listed_tags else ()))
         table, found, columns = _split(table, blank == "none", listed_tags)
         dataset = Dataset(table, found, name, tuple(columns), blank == "none", label_list=listed_tags)
         dataset = checked_dataset(_settled(dataset, of_columns, merge_by), of_columns.roles)
     if test_tables:
-        dataset = _with_test_rows(dataset, unwrapped(stack_tables(test_tables)), of_columns.conventions)
+        dataset = _with_test_rows(dataset, _plain(stack_tables(test_tables), labels), of_columns.conventions)
     dataset = replace(dataset, holds_out=test is not None).with_groups(
         groups or dataset.table.decisions.grouped_by
     )
@@ -217,7 +215,7 @@ def as_dataset(X: Any, y: Any, label_list: Any = None) -> tuple[Dataset, tuple[A
     if isinstance(X, Dataset):
         data = X
     else:
-        table = unwrapped(without_tagging_columns(as_table(X))) if is_frame(X) else as_table(X)
+        table = _plain(as_table(X), None) if is_frame(X) else as_table(X)
         data = Dataset(settle(table), None, "Y")
         if is_frame(X):
             data = data.with_groups(data.table.decisions.grouped_by)

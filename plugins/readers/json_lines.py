@@ -2,11 +2,12 @@
 
 import io
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from labelweave.core import DataError, Reader, Source, Table, TypedNumber, cell_text, name_key
+from labelweave.core import DataError, Reader, Source, Table, TypedNumber, cell_text, name_key, stack_tables
 from labelweave.core.numerics.budget import require_memory
 from labelweave.plugins.readers.grid import CHUNK_CELLS, CHUNK_CHARACTERS, table_of_cells
 
@@ -43,7 +44,7 @@ _decoder = json.JSONDecoder(
 )
 
 
-def _decoded(text: str) -> Any:
+def decoded(text: str) -> Any:
     value = _decoder.decode(text)
     if "\\ud" in text or "\\uD" in text:
         json.dumps(value, ensure_ascii=False).encode()  # Half a surrogate pair is not text.
@@ -72,7 +73,7 @@ def _line_records(source: Source) -> Iterator[Record]:
         if not line.strip():
             continue
         try:
-            if type(record := _decoded(line)) is not dict:
+            if type(record := decoded(line)) is not dict:
                 raise ValueError("this one is not in braces")
             record = _flat(record)
         except (ValueError, RecursionError) as error:
@@ -102,7 +103,7 @@ def _has_digit(key: str) -> bool:
     return any(map(str.isdigit, key))
 
 
-def _rows_of(document: Any) -> list[Any]:
+def rows_of(document: Any) -> list[Any]:
     """An array; an object around one; one of pandas' layouts; or else a single row."""
     if type(document) is not dict:
         return document if type(document) is list else [document]
@@ -132,7 +133,7 @@ def _rows_of(document: Any) -> list[Any]:
 def _document_records(source: Source, text: str) -> list[Record] | None:
     """None where the first object is followed by others."""
     try:
-        rows = _rows_of(_decoded(text))
+        rows = rows_of(decoded(text))
         if odd := [number for number, row in enumerate(rows, 1) if type(row) is not dict]:
             raise ValueError(f"each row must be an object in braces, and row {odd[0]} is not")
         return [(number, len(text) // len(rows), _flat(row)) for number, row in enumerate(rows, 1)]
@@ -160,6 +161,13 @@ class JsonLines(Reader):
         for table in _tables(source, lambda: iter(records), "row"):
             yield replace(table, lines=None, first_row=rows)
             rows += len(table)
+
+
+def table_of_records(records: Sequence[Mapping[str, Any]], source: str) -> Table:
+    """The raw table of objects that are already parsed."""
+    rows = [(number, 0, _flat(dict(record))) for number, record in enumerate(records, 1)]
+    table = stack_tables(list(_tables(Source(Path(source)), lambda: iter(rows), "row")))
+    return replace(table, source=source, lines=None)
 
 
 def _tables(source: Source, records: Callable[[], Iterator[Record]], unit: str = "line") -> Iterator[Table]:

@@ -11,8 +11,9 @@ from shapes import annotation, as_array, as_csv, as_lines, as_parquet, read_back
 
 import labelweave as lw
 from labelweave.app.insight.rows import all_rows
-from labelweave.core import Interpreter, text_column
+from labelweave.core import Interpreter, open_data, text_column
 from labelweave.core.contracts import ContractError, check_part
+from labelweave.plugins.readers.json_lines import table_of_records
 
 TEXTS = random_texts(8, words=5)
 ROWS = list(zip(TEXTS, [["a"], ["b"], ["a", "b"], ["b"]]))
@@ -67,6 +68,14 @@ def test_a_model_goes_between_an_export_and_a_plain_file():
             from_export.fitted.decide(all_rows(from_export, path).table)[0],
             from_plain.predict_proba(TEXTS[:4]),
         )
+
+
+@pytest.mark.parametrize("make", [shapes.label_studio_tasks, shapes.prodigy_tasks, shapes.argilla_nested])
+def test_an_export_that_came_back_from_tagging_reads_as_before(make):
+    before = lw.load_data(as_array(make(ROWS)))
+    after = lw.load_data(as_array([row | {"lw_tags": ["a"], "lw_status": "given"} for row in make(ROWS)]))
+    assert (after.table.names, after.table.left_out) == (before.table.names, before.table.left_out)
+    assert table_of_records(make(ROWS), "the rows").names == next(open_data(as_array(make(ROWS))))[1].names
 
 
 def test_prodigy_counts_only_accepted_tasks_and_names_numbered_options():
