@@ -64,18 +64,26 @@ def _pairs(texts: Sequence[str], option: str, from_right: bool = False) -> dict[
     return {name.strip(): value.strip() for name, _, value in split}
 
 
-def dataset(arguments: Namespace, source: str, test: str | None = None, groups: str | None = None) -> Dataset:
-    roles = _pairs(arguments.role, "--role", from_right=True)
-    options = reading_options(arguments) | {
-        name: getattr(arguments, name) for name in ("label_list", "separator", "marks", "merge_by")
+def loading_options(arguments: Namespace) -> dict[str, Any]:
+    """The keywords of `load_data` that `add_reading` gives."""
+    of_labels = {
+        name: getattr(arguments, name) for name in ("label_list", "blank", "separator", "marks", "merge_by")
     }
-    return load_data(
-        source, arguments.labels, test=test, groups=groups, roles=roles, blank=arguments.blank, **options
+    return (
+        reading_options(arguments) | of_labels | {"roles": _pairs(arguments.role, "--role", from_right=True)}
     )
+
+
+def dataset(arguments: Namespace, source: str, test: str | None = None, groups: str | None = None) -> Dataset:
+    return load_data(source, arguments.labels, test=test, groups=groups, **loading_options(arguments))
 
 
 def add_recipe(parser: ArgumentParser) -> None:
     parser.add_argument("recipe", metavar="RECIPE", help="a path, or a bundled recipe's name")
+    add_settings(parser)
+
+
+def add_settings(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--set",
         action="append",
@@ -86,11 +94,12 @@ def add_recipe(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, help="(default: 0)")
 
 
+def settings(arguments: Namespace) -> dict[str, Any]:
+    return {path: parse_yaml(text, f"--set {path}") for path, text in _pairs(arguments.set, "--set").items()}
+
+
 def recipe(arguments: Namespace) -> Recipe:
-    changes = {
-        path: parse_yaml(text, f"--set {path}") for path, text in _pairs(arguments.set, "--set").items()
-    }
-    loaded = read_recipe(arguments.recipe)
+    changes, loaded = settings(arguments), read_recipe(arguments.recipe)
     with in_file("--set"):
         return override(loaded, changes)
 

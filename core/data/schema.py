@@ -131,12 +131,8 @@ class Schema(Fitted):
             if (table.roles[name], theirs.get(name)) != (options.roles[name], ours.get(name))
             and options.roles[name] != "ignore"
         }
-        # Before format 3, a date's declared format was not applied.
-        for name in options.roles if self.decisions is None else ():
-            cells = table.as_typed.get(name, table.cells.get(name, ()))
-            if options.roles[name] == "date" and any(hasattr(cell, "as_typed") for cell in cells):
-                undone[name] = np.array([getattr(cell, "as_typed", cell) for cell in cells], object)
-        return table.with_cells(undone) if undone else table
+        table = table.with_cells(undone) if undone else table
+        return table if self.decisions else _as_before_format_3(table, options)
 
     def _by_position(self, table: Table) -> Table:
         if words := [name for name, role in self.other_roles if role not in ("id", "ignore")]:
@@ -152,3 +148,15 @@ class Schema(Fitted):
 def _found(table: Table, names: Collection[str]) -> dict[str, str]:
     """The table's spelling of those names that it has."""
     return {name: found for name in names if (found := table.find(name)) is not None}
+
+
+def _as_before_format_3(table: Table, options: ColumnOptions) -> Table:
+    """Those models learned from dates without their declared format, and from typed numbers read as text."""
+    cells = {}
+    for name, role in options.roles.items():
+        typed = table.as_typed.get(name, table.cells.get(name, ()))
+        if role == "date" and any(hasattr(cell, "as_typed") for cell in typed):
+            cells[name] = np.array([getattr(cell, "as_typed", cell) for cell in typed], object)
+        elif role == "number" and options.spellings.get(name) == "," and name in table.cells:
+            cells[name] = np.array(list(map(str, table.texts(name))), object)
+    return table.with_cells(cells) if cells else table

@@ -27,16 +27,19 @@ _SPLIT = re.compile(r"(?i)(?:^|[-_./=])(train|test|validation|valid|val|dev)(?=[
 
 
 def read_tables(source: Source) -> Iterator[Table]:
-    """A file's tables, from the reader that claims it."""
+    return reader_of(source).read_tables(source)
+
+
+def reader_of(source: Source) -> Reader:
+    """The reader that claims a file."""
     suffixes: list[str] = []
     # Later plugins go first, so that a package can take over a format.
     for name in reversed(catalogue().names("reader")):
-        reader = None
+        reader: Reader | None = None
         with suppress(PluginError):  # A broken reader must not block other formats.
             reader = build(Reader, name)
         if reader and reader.claims(source):
-            tables: Iterator[Table] = reader.read_tables(source)
-            return tables
+            return reader
         suffixes += reader.suffixes if reader else []
     raise source.error(
         f"no reader knows this kind of file. The known endings are {', '.join(sorted(set(suffixes)))}"

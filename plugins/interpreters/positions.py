@@ -99,6 +99,8 @@ def decide_positions(table: Table, column: str, options: LabelOptions) -> Positi
     if is_decimal or (has_single and (count == 2 or not repeats)):
         return None
     names = options.listed or tuple(table.class_names.get(column, ())) or _default_names(count)
+    if len(names) != count and options.lenient:
+        names = _default_names(count)
     if len(names) != count:
         raise DataError(
             f"{table.source}: the lists in {column!r} hold a 0 or 1 for each of {count:,} labels, "

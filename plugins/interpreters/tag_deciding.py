@@ -123,6 +123,7 @@ def _decided(cells: Mapping[str, int], options: LabelOptions) -> tuple[TagCells,
         (),
         replace(splitting, tags=tuple(sorted(tags))),
         loose_lists=loose,
+        lone_gaps=options.lenient,
         mostly_lists=sum(cells[cell] for cell, items in lists.items() if items) > typed.total(),
         placeholders=tuple(word for key, word in unsaid.items() if key not in spelt),
     )

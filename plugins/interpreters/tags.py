@@ -45,6 +45,9 @@ class TagCells(LabelReading):
     others: tuple[str, ...] = ()  # Columns that are numbered like the stem, and yet hold no tags.
     loose_lists: bool = True  # Whether `#a #b`, `<a><b>` and `[a, b]` are lists.
     mostly_lists: bool = False
+    lone_gaps: bool = (
+        False  # Whether a lone `NA` is a gap even if it is a tag, as models before format 3 had it.
+    )
     placeholders: tuple[str, ...] = ()  # Words for nothing that the training file has.
 
     def columns_in(self, table: Table) -> list[str]:
@@ -70,7 +73,7 @@ class TagCells(LabelReading):
     def tags_in(self, cell: str) -> list[str] | None:
         """A cell's tags, or None if it does not say."""
         known, text = self.splitting.known, unguarded(cell.strip())
-        if is_placeholder(text) and key_of(text) not in known:
+        if is_placeholder(text) and (key_of(text) not in known or (self.lone_gaps and is_missing(text))):
             return [] if key_of(text) in _NO_TAG else None
         if (items := self.list_items(cell)) is None:
             pieces = _tidy(self.splitting.split(text))
