@@ -52,6 +52,8 @@ def cell_text(value: Any) -> str:
     """A typed cell of a data frame, workbook or JSON file, as it would be typed in a CSV file."""
     if isinstance(value, str):
         return value
+    if type(value) is int:
+        return str(value)
     if isinstance(value, float | np.floating):
         if value != value:
             return ""
@@ -73,4 +75,4 @@ def cell_text(value: Any) -> str:
 
 
 def text_column(values: Any) -> NDArray[Any]:
-    return np.array([cell_text(value) for value in values], dtype=object)
+    return np.array([value if type(value) is str else cell_text(value) for value in values], dtype=object)

@@ -155,8 +155,9 @@ def _as_before_format_3(table: Table, options: ColumnOptions) -> Table:
     cells = {}
     for name, role in options.roles.items():
         typed = table.as_typed.get(name, table.cells.get(name, ()))
+        was_text = name in table.cells or (table.lines is not None and name not in table.roles)
         if role == "date" and any(hasattr(cell, "as_typed") for cell in typed):
             cells[name] = np.array([getattr(cell, "as_typed", cell) for cell in typed], object)
-        elif role == "number" and options.spellings.get(name) == "," and name in table.cells:
+        elif role == "number" and options.spellings.get(name) == "," and was_text:
             cells[name] = np.array(list(map(str, table.texts(name))), object)
     return table.with_cells(cells) if cells else table

@@ -102,7 +102,10 @@ def _is_tags_column(table: Table, column: str, options: LabelOptions) -> bool:
     """A lone column is tags if it holds words or lists. Plain numbers are a score or a class, unless named as tags."""
     if options.marks or options.tags_only or options.separators is not None:
         return not options.marks
-    words = Counter(word_of(cell) for cell in table.texts(column).tolist() if not is_missing(cell))
+    words: Counter[str] = Counter()
+    for cell, count in Counter(table.texts(column).tolist()).items():
+        if not is_missing(cell):
+            words[word_of(cell)] += count
     values = {word: value_of(word, {}) for word in words}
     others = [word for word, value in values.items() if np.isinf(value)]
     has_both = 1 in values.values() and not {0, -1}.isdisjoint(values.values())

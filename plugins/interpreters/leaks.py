@@ -63,6 +63,11 @@ def _words(text: str) -> list[str]:
     return re.findall(r"\w+", name_key(text[:100]))
 
 
+def _is_mostly(words: set[str], text: str) -> bool:
+    own = set(_words(text))
+    return 2 * len(own & words) >= len(own)
+
+
 def _second_tags(table: Table, labels: Labels, suspects: set[str]) -> Found:
     """A column whose cells are made of the labels' names, or one named as tags that decides the label set."""
     names = {name_key(name) for name in labels.names if not name.isdecimal()}
@@ -80,10 +85,13 @@ def _second_tags(table: Table, labels: Labels, suspects: set[str]) -> Found:
             continue
         cells = table.cells[name][labels.labelled_rows[:: len(labels.labelled_rows) // 200 + 1]]
         texts = [text for text in cells if not is_missing(text)]
-        # Prose is slow to split, and a column that holds no label's word is not made of labels.
-        if name_key(name) not in TAGS_NAMES and not any(words.intersection(_words(text)) for text in texts):
-            continue
-        tags = likely_tags([text for text in set(texts) if len(text) < 2000], labels.names)
+        # Prose is slow to split, and a column is not made of labels if few cells are mostly their words.
+        alike = [text for text in texts if _is_mostly(words, text)]
+        tags = (
+            likely_tags([text for text in set(texts) if len(text) < 2000], labels.names)
+            if len(alike) >= 0.3 * len(texts)
+            else {}
+        )
         made_of_names = [names.issuperset(map(name_key, tags[text])) for text in texts if tags.get(text)]
         if sum(made_of_names) >= max(0.8 * len(made_of_names), 0.3 * len(texts), 2):
             yield name, "it holds the labels' own names, as a second labels column does"

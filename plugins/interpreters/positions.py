@@ -25,6 +25,8 @@ _BARE = re.compile(r"[01](?:[\s,;|]*[01])+")
 
 
 def _numbers(cell: str) -> list[float] | None:
+    if cell[:1].isalpha() and "(" not in cell:
+        return None
     if _BARE.fullmatch(text := cell.strip()):
         return [float(digit) for digit in text if digit in "01"]
     return number_items(cell)

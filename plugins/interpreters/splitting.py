@@ -51,7 +51,10 @@ class Cutter:
         return key_of(text) in self.known
 
     def everywhere(self, text: str) -> list[str]:
-        return [part.strip() for part, _ in self.spans(text) if part.strip()]
+        parts = (
+            self.pattern.split(text)[::2] if self._most_parts == 1 else [part for part, _ in self.spans(text)]
+        )
+        return list(filter(None, map(str.strip, parts)))
 
     def around_known(self, text: str) -> list[str]:
         """Known tags are cut off, and what lies between them stays in one piece."""
@@ -88,6 +91,8 @@ class Splitting(Fitted):
     def split(self, text: str) -> list[str]:
         always, between, *around = self._cutters
         pieces = always.everywhere(text)
+        if self.known.issuperset(map(key_of, pieces)):
+            return pieces
         for cut in *(cutter.around_known for cutter in around), between.between_known:
             pieces = [part for piece in pieces for part in ([piece] if always.knows(piece) else cut(piece))]
         return pieces

@@ -7,9 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from labelweave.core import DataError, Reader, Source, Table, TypedNumber, cell_text, name_key, stack_tables
+import numpy as np
+
+from labelweave.core import (
+    DataError,
+    Reader,
+    Source,
+    Table,
+    name_key,
+    stack_tables,
+    table_from_columns,
+)
 from labelweave.core.numerics.budget import require_memory
-from labelweave.plugins.readers.grid import CHUNK_CELLS, CHUNK_CHARACTERS, table_of_cells
+from labelweave.plugins.readers.grid import CHUNK_CELLS, CHUNK_CHARACTERS
 
 MAX_KEYS = 20_000
 _KEPT_CHARACTERS = 20_000_000  # A longer file is parsed twice, so that it can stream.
@@ -38,10 +48,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-# Numbers stay as typed, which keeps every digit of an id.
-_decoder = json.JSONDecoder(
-    object_pairs_hook=_object, parse_float=TypedNumber, parse_int=str, parse_constant=str
-)
+_decoder = json.JSONDecoder(object_pairs_hook=_object)
 
 
 def decoded(text: str) -> Any:
@@ -192,20 +199,31 @@ def _tables(source: Source, records: Callable[[], Iterator[Record]], unit: str =
     names = [keys[0].strip() for keys in columns.values()]
     usual = {key: keys[0] for keys in columns.values() for key in keys}
     order, characters = [keys[0] for keys in columns.values()], 0
-    lines, rows = list[int](), list[list[str]]()
+    lines, rows = list[int](), list[list[Any]]()
+
+    def table() -> Table:
+        try:
+            columns = list(zip(names, map(_typed, zip(*rows))))
+            return replace(table_from_columns(columns, str(source)), lines=np.array(lines, int))
+        except (RecursionError, OverflowError):
+            raise error(
+                "from here on, a list is nested too deeply or a number is too large", lines[0]
+            ) from None
+
     for number, size, record in kept if read <= _KEPT_CHARACTERS else records():
         if len(rows) * len(names) >= CHUNK_CELLS or characters >= CHUNK_CHARACTERS:
-            yield table_of_cells(names, rows, lines, source)
+            yield table()
             lines, rows, characters = [], [], 0
         respelt = record if len(usual) == len(order) else {usual[key]: value for key, value in record.items()}
         if len(respelt) < len(record):
             raise error("two of its keys differ only in letter case or spacing", number)
-        try:
-            rows.append(
-                [value if isinstance(value, str) else cell_text(value) for value in map(respelt.get, order)]
-            )
-        except RecursionError:
-            raise error("a list is nested too deeply", number) from None
+        rows.append(list(map(respelt.get, order)))
         lines.append(number)
         characters += size
-    yield table_of_cells(names, rows, lines, source)
+    yield table()
+
+
+def _typed(values: tuple[Any, ...]) -> Any:
+    """Floats as an array. Whole numbers become text, which keeps every digit of an id."""
+    kinds = set(map(type, values))
+    return np.array(values, float) if float in kinds and kinds <= {float, int, type(None)} else values
