@@ -7,7 +7,7 @@ import numpy as np
 
 from labelweave.core.data.groups import groups_from_values
 from labelweave.core.data.labels import Labels
-from labelweave.core.data.table import Table
+from labelweave.core.data.table import Table, name_key
 from labelweave.core.numerics.arrays import Bools, Index, is_sparse, one_hot
 
 
@@ -40,8 +40,11 @@ def _leaders(cells: Any, items: Index) -> Index:
 
 def disagreeing_rows(cells: Any, items: Index) -> Bools:
     """The rows whose cell is filled, and differs from the first such cell of their item."""
-    differs = cells != cells[_leaders(cells, items)][items]
-    return np.asarray(differs.reshape(len(cells), -1).any(axis=1) & _filled(cells))
+    leading = cells[_leaders(cells, items)][items]
+    differs: Bools = (cells != leading).reshape(len(cells), -1).any(axis=1) & _filled(cells)
+    if cells.dtype == object:  # Letter case and spacing make no difference.
+        differs[differs] = [name_key(a) != name_key(b) for a, b in zip(cells[differs], leading[differs])]
+    return differs
 
 
 def merged_table(table: Table, items: Index) -> Table:

@@ -193,7 +193,9 @@ class Classifier(ScikitLearnHooks):
         if self.model_.classes and not isinstance(y, Labels):
             y = np.reshape(np.asarray(y), (-1, 1))
             y = np.where(y == y, y == self.classes_[1], np.nan)
-        truth, _, on = aligned(as_labels(y)[0], self.label_names_, scores, margins > 0)
+        truth, _, on = aligned(
+            as_labels(y, self.model_.label_names)[0], self.label_names_, scores, margins > 0
+        )
         right = ~((on != truth.positive) & truth.known).any(axis=1)
         weights = truth.is_labelled * (1.0 if sample_weight is None else np.asarray(sample_weight, float))
         return float(np.average(right, weights=weights))

@@ -175,12 +175,11 @@ def _settled(data: Dataset, options: ColumnOptions, merge_by: str | None) -> Dat
             *table.with_role("ignore"),
             *table.left_out,
         }
+        repeats = len(raw) - len(table)
         varying = [
             name
-            for name in raw.names
-            if name not in chosen
-            and name != merge_by
-            and disagreeing_rows(raw.column(name), data.merged_rows).any()
+            for name in set(raw.names) - chosen
+            if 2 * disagreeing_rows(raw.column(name), data.merged_rows).sum() > repeats
         ]
         table = leaving_out(table, dict.fromkeys(varying, "it differs between the rows that were merged"))
     return replace(data, table=table)

@@ -18,13 +18,21 @@ _LEAST_SHARES = {";": 0.02, "|": 0.02, ",": 0.1}
 """Of the cells, how many must hold the mark. Commas are also in ordinary names."""
 _MOST_WORDS = 3.5
 _LARGEST_NUMBER = 1e100
+_LIST_START = re.compile(r"\s*(?:\[|[({]-?\d+\.\d|array\(|(?:'?-?\d+\.\d[-+e\d]*[,;\s]+){3})")
+_ELIDED = re.compile(r"\d,?\s+\.\.\.,?\s+-?\d")
+
+
+def _vector_numbers(cell: str) -> list[float] | None:
+    return number_items(cell) or number_items(f"[{unguarded(cell)}]" if "[" not in cell else cell)
 
 
 def list_role(sample: Sequence[str]) -> str | None:
     """The role of a column of lists that a program wrote, from its filled cells."""
-    if not all(cell.lstrip()[:1] == "[" or isinstance(cell, Nested) for cell in sample):
+    if not all(_LIST_START.match(cell) for cell in sample):
         return None
-    numbers = [number_items(cell) for cell in sample[:200]]
+    if all(_ELIDED.search(cell) for cell in sample[:20]):
+        return "vector"  # NumPy left out its middle, which reading it will report.
+    numbers = [_vector_numbers(cell) for cell in sample[:200]]
     lengths = {len(items) for items in numbers if items}
     if None not in numbers and lengths:
         is_whole = all(value.is_integer() for items in numbers for value in items or ())
@@ -102,7 +110,7 @@ def _parsed_vectors(table: Table, name: str, cells: NDArray[Any], length: int | 
     for row, cell in enumerate(cells.tolist()):
         if len(cell) < 9 and (is_missing(cell) or re.fullmatch(r"\[\s*\]", cell)):
             continue
-        numbers = number_items(cell)
+        numbers = _vector_numbers(cell)
         length = length or len(numbers or ())
         if not numbers or len(numbers) != length:
             raise DataError(

@@ -16,6 +16,8 @@ _QUOTED_LIST = re.compile(rf"(?:u?(?:{_QUOTED})[\s,;]*+)++")
 _NUMPY_TYPES = re.compile(rf"np\.\w+\(({_QUOTED}|[^()]*)\)|,\s*dtype=[^()]*(?=\)$)")
 _HASHTAGS = re.compile(r"#[^\s#,;]+(?:[\s,;]*#[^\s#,;]+)*")
 _ANGLED = re.compile(r"(?:<[^<>]++>)++")
+_SQUARED = re.compile(r"\[[^][]++\](?:\s*\[[^][]++\])++")
+_SPAN = re.compile(r'\["\d+", "\d+", "[^\W\d][^"]*"\]')
 _NAME_KEYS = ("name", "label", "tag", "title", "text", "value", "display_name")
 _decode = json.JSONDecoder(parse_float=TypedNumber, parse_int=TypedNumber, parse_constant=TypedNumber).decode
 
@@ -48,6 +50,8 @@ def declared_items(text: str) -> list[str] | None:
         return text.split("__label__")[1:]
     if "'" not in text and '"' not in text:
         return None
+    if re.match(r"""\[\s*\{?\s*['"]""", text) and "]" not in text:
+        raise ValueError("the list is cut off")
     inner = _inside_brackets(text)
     if not _QUOTED_LIST.fullmatch(inner := text if inner is None else inner):
         return None
@@ -58,6 +62,8 @@ def item_names(value: Any) -> list[str]:
     """What a list's items are called. An object is one named item, holds a list of them, or says which are on."""
     if not isinstance(value, dict):
         cell = cell_text(value)
+        if isinstance(cell, Nested) and _SPAN.fullmatch(cell):
+            raise ValueError("it marks a span of the text, and not the whole row")
         return (
             [name for item in cell.value for name in item_names(item)] if isinstance(cell, Nested) else [cell]
         )
@@ -65,6 +71,8 @@ def item_names(value: Any) -> list[str]:
     switches = {"true": True, "1": True, "1.0": True, "false": False, "0": False, "0.0": False}
     if switches.keys() >= set(fields.values()) and "id" not in fields:
         return [str(key) for key, item in value.items() if switches[cell_text(item)]]
+    if any(re.fullmatch(r"0(\.[0-4]\d*)?|.*e-\d+", fields.get(key, "")) for key in ("score", "confidence")):
+        raise ValueError("it holds a model's scores. Keep only the tags that apply")
     named = [fields[key] for key in _NAME_KEYS if key in fields][:1]
     lists = [cell for cell in fields.values() if isinstance(cell, Nested)]
     words = [cell for cell in fields.values() if re.search(r"[^\W\d]", cell)]
@@ -87,12 +95,14 @@ def loose_items(text: str) -> list[str] | None:
         return [tag.strip(" ,;") for tag in text.split("#")]
     if _ANGLED.fullmatch(text):
         return text[1:-1].split("><")
+    if _SQUARED.fullmatch(text):
+        return re.findall(r"[^][]+", text)
     inner = _inside_brackets(text)
     if inner is None or re.search(r"[\])}][\s;,|]*[\[({]", inner):
         return None
     if re.fullmatch(r"[-+.e\d\s,;]*|(\s*(True|False)\b,?)+", inner):
         return re.findall(r"[^\s,;]+", inner)
-    items = re.findall(rf"\s*(?:{_QUOTED})\s*|[^,;|]+", inner)
+    items = [item for item in re.findall(rf"\s*(?:{_QUOTED})\s*|[^,;|]+", inner) if item.strip() != "None"]
     return [item.strip().strip("'\"") for item in items if not is_missing(item) or item.strip() == "NA"]
 
 
@@ -103,6 +113,8 @@ def number_items(text: str) -> list[float] | None:
         value = re.findall(r"[^\s,;]+", inner)
     if not isinstance(value, list):
         return None
+    if len(value) == 1 and isinstance(value[0], list):  # A batch of one, as models give.
+        value = value[0]
     with suppress(ValueError, TypeError, OverflowError):
         return list(map(float, value))
     words = {"true": 1.0, "false": 0.0, "": float("nan"), "none": float("nan")}

@@ -38,16 +38,18 @@ class RowPerTag(Interpreter):
         features = [name for name in names if roles.get(name) != "id"]
         texts = [name for name in features if roles.get(name) == "text"]
         for name, items in sorted(suspects.items(), key=lambda pair: roles[pair[0]] != "id"):
-            differing = [other for other in features if disagreeing_rows(table.column(other), items).any()]
-            if roles[name] == "id" and not differing and features:
-                return name
             repeats = len(items) - items.max() - 1
-            is_common = repeats >= max(5, 0.05 * len(items))
-            if roles[name] == "id" and set(texts) - set(differing) and is_common:
-                raise _question(
-                    table, name, f"the same text and each another tag, but differ in {differing[0]!r}"
-                )
-            if roles[name] == "text" and not differing and is_common and "id" not in roles.values():
+            shares = {
+                other: disagreeing_rows(table.column(other), items).sum() / repeats for other in features
+            }
+            differing = [other for other in features if shares[other]]
+            if roles[name] == "id" and not differing:
+                return name
+            if repeats < max(5, 0.05 * len(items)):
+                continue
+            if roles[name] == "id" and max(shares[other] for other in texts or features) <= 0.5:
+                raise _question(table, name, f"each another tag, but some differ in {differing[0]!r}")
+            if roles[name] == "text" and not differing:
                 raise _question(table, name, "the same cells and each another tag")
         return None
 

@@ -10,7 +10,7 @@ from labelweave.plugins.interpreters.splitting import Cutter, Splitting, key_of
 
 STRONG = (";", "|", "；", "、", "\n", "\t")
 COMMAS = (",", "，")
-WEAK = ("#", "/", "+", "&", " ")
+WEAK = ("#", "/", "+", "&", "\\", "::", "@", " - ", " and ", " ")
 """Marks that are as often part of a tag."""
 _ENOUGH = 3
 _MANY = 10
@@ -84,11 +84,15 @@ class Decider:
                 self.doubts.append(Doubt(piece, mark))
 
     def _weak(self, mark: str) -> None:
+        if not any(mark in piece for piece in self.pieces):
+            return
         stronger_uses = self.uses.total()
         found = Evidence(self.pieces, mark, self.sure, count_company=not stronger_uses)
-        # A piece that someone set beside a stronger separator was meant as one tag.
-        joining = [piece for piece in found.all_known if not self.beside_others[piece]]
-        if mark == " ":
+        # A piece that someone set beside a stronger separator was meant as one tag, unless it ends "a, b and c".
+        joining = [piece for piece in found.all_known if mark == " and " or not self.beside_others[piece]]
+        if mark == " " and all(re.fullmatch(r"[\d ]+", piece) for piece in self.pieces):
+            self._cut_everywhere(mark)
+        elif mark == " ":
             self._spaces(found, joining, stronger_uses)
         elif mark == "#" and found.anchored and (joining or not stronger_uses):
             self._cut_everywhere(mark)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from labelweave.core import Interpreter, Table, cell_text
+from labelweave.core import Interpreter, Table, cell_text, name_key
 from labelweave.plugins.interpreters.exports.common import (
     Answer,
     agreed,
@@ -48,7 +48,7 @@ def _answers(annotations: Any) -> list[dict[str, list[str]]]:
         found.append({})
         for result in as_list(annotation["result"]):
             if (tags := _chosen(result.get("value"))) is not None:
-                found[-1].setdefault(result["from_name"], []).extend(tags)
+                found[-1].setdefault(name_key(result["from_name"]), []).extend(tags)
     return found
 
 

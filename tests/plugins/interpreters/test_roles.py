@@ -184,6 +184,19 @@ def test_auto_takes_vectors_beside_other_columns(recipe, cli):
     assert "vectors of 12 numbers" in cli("describe", "t.parquet").out
 
 
+@pytest.mark.parametrize(
+    "spelling", ["{} -0.5 1.5 2.5", "{},-0.5,1.5,2.5", "({}, -0.5, 1.5, 2.5)", "[[{}, -0.5, 1.5, 2.5]]"]
+)
+def test_other_spellings_of_a_vector(spelling):
+    assert load({"emb": list(map(spelling.format, [0.25, 7.5]))}).table.cells["emb"][1].tolist() == [
+        7.5,
+        -0.5,
+        1.5,
+        2.5,
+    ]
+    assert "line 2" in refusal(load, {"emb": ["[0.1 0.2 ... 0.4]"]})
+
+
 def test_whole_numbers_make_vectors_only_if_their_lists_are_equally_long():
     rows = [{"codes": [7, 9][: 1 + j % 2], "emb": [j, -j], "tags": ["a"]} for j in range(4)]
     assert lw.load_data(as_parquet(rows)).table.roles == {"codes": "list", "emb": "vector"}

@@ -45,6 +45,29 @@ def test_a_mark_can_separate_tags_and_be_part_of_one(mark, whole):
     assert tags(list(map(mark.join, lists))) == list(map(set, lists))
 
 
+@pytest.mark.parametrize("mark", [" and ", " - ", "::", "@"])
+def test_other_marks_between_known_tags(mark):
+    assert tags([cell.replace("/", mark) for cell in SLASHED])[-1] == {"bug", "api"}
+
+
+def test_numbers_between_spaces_and_names_in_brackets():
+    assert tags(["16 0", "7", "1 3 5"]) == [{"16", "0"}, {"7"}, {"1", "3", "5"}]
+    assert tags(["[a] [b]", "[a]", "[None]"]) == [{"a", "b"}, {"a"}, set()]
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [("['a', 'b", "cut off"), ('[[0, 5, "PER"]]', "span"), ('[{"label": "a", "score": 0.1}]', "scores")],
+)
+def test_a_list_that_is_not_of_tags_stops(cell, cause):
+    assert all(word in refusal(tags, ["a", cell]) for word in ("line 3", cause))
+
+
+def test_a_models_score_splits_a_callers_tags_at_its_own_labels():
+    model = lw.load_recipe("br", {"c": 100}).fit(TEXTS[:7], SLASHED)
+    assert model.score(TEXTS[3:5], SLASHED[3:5]) == 1
+
+
 def test_one_comma_does_not_make_a_tag_of_two():
     assert tags([*SLASHED, "bug, docs"])[4:] == [
         {"bug", "ui"},
@@ -217,9 +240,20 @@ def test_rows_that_may_be_one_item_stop():
     assert list(lw.load_data("t.csv", merge_by="id").table.left_out) == ["minutes"]
 
 
+def test_one_edited_text_does_not_undo_the_merging():
+    first, *rows = per_tag()
+    assert (
+        len(lw.load_data(as_csv(["id", "text", "tag"], [("T0", first[1].upper(), "a"), *rows])).table) == 30
+    )
+    assert "--merge-by" in refusal(
+        lw.load_data, as_csv(["id", "text", "tag"], [("T0", "edited", "a"), *rows])
+    )
+    assert lw.load_data("t.csv", merge_by="id").feature_count == 1
+
+
 def test_one_customers_different_rows_are_not_merged():
-    rows = [(f"C{j // 2}", text, "ab"[j % 2]) for j, text in enumerate(TEXTS[:60])]
-    data = lw.load_data(as_csv(["customer_id", "text", "tags"], rows))
+    rows = [(f"C{j // 2}", TEXTS[100 + j // 2], text, "ab"[j % 2]) for j, text in enumerate(TEXTS[:60])]
+    data = lw.load_data(as_csv(["customer_id", "address", "text", "tags"], rows))
     assert (len(data.table), data.table.groups.max()) == (60, 29)
 
 
