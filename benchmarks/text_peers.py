@@ -24,12 +24,12 @@ def balanced_head(vectors, Y, test_vectors):
 
 
 @cache
-def _frozen_vectors(name, texts):
+def frozen_vectors(name, texts):
     return sentence_transformer(name).encode(list(texts), normalize_embeddings=True)
 
 
 def frozen(name, texts, Y, test_texts):
-    return balanced_head(_frozen_vectors(name, tuple(texts)), Y, _frozen_vectors(name, tuple(test_texts)))
+    return balanced_head(frozen_vectors(name, tuple(texts)), Y, frozen_vectors(name, tuple(test_texts)))
 
 
 def fit_setfit(name, texts, Y):

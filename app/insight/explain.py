@@ -20,6 +20,7 @@ from labelweave.core import (
     name_of,
 )
 from labelweave.core.numerics.arrays import is_sparse, logit
+from labelweave.core import Nested
 
 _WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]+(?:['’]\w+)?")
 _MOST_CHANGES = 1000
@@ -74,7 +75,12 @@ def _without_each(row: Table) -> tuple[list[str], Table]:
                     changes.append((f'"{word}"', name, _without_word(values[0], word)))
         elif row.roles[name] == "category":
             changes.append((f"{name} = {values[0]}", name, "\0"))
-        elif row.roles[name] == "date":
+        elif row.roles[name] == "list":
+            items = getattr(values[0], "value", ())
+            for item in list(dict.fromkeys(items))[: _MOST_CHANGES // 10]:
+                others = Nested.of(values[0], [other for other in items if other != item])
+                changes.append((f"{name} has {item}", name, others))
+        elif row.roles[name] in ("date", "vector"):
             changes.append((name, name, np.nan))
     sparse_row = is_sparse(row.numbers)
     for j in (row.numbers.indices.tolist() if sparse_row else range(row.numbers.shape[1]))[:_MOST_CHANGES]:

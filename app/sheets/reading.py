@@ -40,19 +40,19 @@ class Original:
 
     @cached_property
     def raw(self) -> Table:
-        return stack_tables([table for _, table in open_data(self.data, *self._options)])
+        return stack_tables([table for _, table in open_data(self.data, *self._options, whole=True)])
 
     @cached_property
     def data_rows(self) -> list[int]:
         """Each row of data's line in a delimited file or a worksheet, and otherwise its place from 0."""
         raw = self.raw
-        table = unwrapped(raw if self.kind in ("delimited", "workbook") else replace(raw, lines=np.arange(len(raw))))
+        table = unwrapped(raw if self.kind in ("csv", "xlsx") else replace(raw, lines=np.arange(len(raw))))
         return list(range(len(table))) if table.lines is None else table.lines.tolist()
 
     def sheet(self) -> Sheet:
-        if self.kind == "delimited":
+        if self.kind == "csv":
             return self._of_lines(*_delimited_rows(self.source))
-        if self.kind == "workbook":
+        if self.kind == "xlsx":
             return self._of_lines(dict(enumerate(worksheet_values(self.source)[1], 1)))
         if self.kind == "parquet":
             with parsed_by_library(self.source.path, "Parquet"):

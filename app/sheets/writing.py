@@ -87,7 +87,7 @@ def _write_parquet(stream: IO[bytes], original: Original, columns: Columns) -> N
 
 
 def _write_workbook(stream: IO[bytes], original: Original, columns: Columns, name: str) -> None:
-    if original.kind == "workbook":
+    if original.kind == "xlsx":
         lines = original.data_rows
         part, top_rows = worksheet_values(original.source, lines[0] + 100)
         header = header_of(dict(enumerate(top_rows, 1)))
