@@ -25,6 +25,8 @@ _BARE = re.compile(r"[01](?:[\s,;|]*[01])+")
 
 
 def _numbers(cell: str) -> list[float] | None:
+    if cell[:1].isalpha() and "(" not in cell:
+        return None
     if _BARE.fullmatch(text := cell.strip()):
         return [float(digit) for digit in text if digit in "01"]
     return number_items(cell)
@@ -99,6 +101,8 @@ def decide_positions(table: Table, column: str, options: LabelOptions) -> Positi
     if is_decimal or (has_single and (count == 2 or not repeats)):
         return None
     names = options.listed or tuple(table.class_names.get(column, ())) or _default_names(count)
+    if len(names) != count and options.lenient:
+        names = _default_names(count)
     if len(names) != count:
         raise DataError(
             f"{table.source}: the lists in {column!r} hold a 0 or 1 for each of {count:,} labels, "
