@@ -8,10 +8,23 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
 from helpers import CLI, environment, python, write
+
+PROGRAMS = {
+    "labelweave": CLI,
+    "python": [sys.executable],
+    "pdflatex": ["pdflatex", "-interaction=nonstopmode", "-halt-on-error"],
+}
+
+
+def has_latex():
+    return bool(
+        shutil.which("pdflatex") and subprocess.run(["kpsewhich", "booktabs.sty"], capture_output=True).stdout
+    )
 
 
 def blocks(page):
@@ -39,9 +52,10 @@ def run_examples(page, examples):
                 if program == "pip":
                     pretend_to_install()
                     continue
-                assert program == "labelweave"
+                if program == "pdflatex" and not has_latex():
+                    continue
                 done = subprocess.run(
-                    [*CLI, *words], env=environment(os.getcwd()), capture_output=True, text=True
+                    [*PROGRAMS[program], *words], env=environment(os.getcwd()), capture_output=True, text=True
                 )
-                assert done.returncode == 0, done.stderr
+                assert done.returncode == 0, done.stderr or done.stdout
     python(script, os.getcwd())

@@ -14,6 +14,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--out", required=True, metavar="DIR", help="where results are kept; a rerun resumes there"
     )
     parser.add_argument("--fresh", action="store_true", help="recompute the folds that are already stored")
+    parser.add_argument(
+        "--predictions", action="store_true", help="also write each recipe's tags and scores as CSV files"
+    )
     options.add_workers(parser)
 
 
@@ -25,6 +28,7 @@ def run(arguments: Namespace) -> int:
             jobs=arguments.jobs,
             executor=options.executor(arguments),
             fresh=arguments.fresh,
+            predictions=arguments.predictions,
             progress=show_folds,
         )
     except KeyboardInterrupt:
@@ -38,7 +42,7 @@ def run(arguments: Namespace) -> int:
         print(f"failed: {failure}", file=sys.stderr)
     print(
         f"{result.computed:,} folds computed, {result.reused:,} reused, {len(result.failures):,} failed. "
-        f"Wrote results.csv, tables.tex and report.html in {arguments.out}.",
+        f"Wrote report.html, results.csv and the LaTeX tables in {arguments.out}.",
         file=sys.stderr,
     )
     return 1 if result.failures else 0

@@ -8,6 +8,9 @@ from labelweave import evaluate
 from labelweave.app.commands import options
 from labelweave.app.output.progress import show_folds
 from labelweave.app.output.terminal import aligned, keyed_table, print_json, printable
+from labelweave.app.studies.exchange import write_predictions
+from labelweave.app.studies.wording import choices_text
+from labelweave.core.errors import LabelweaveError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,6 +27,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--per-label", action="store_true", help="also show each label's precision, recall and F1"
     )
+    parser.add_argument(
+        "--predictions", metavar="FILE", help="write each tested row's tags and scores to this CSV file"
+    )
     parser.add_argument("--json", action="store_true", help="print everything as JSON")
     options.add_workers(parser)
     options.add_reading(parser)
@@ -31,6 +37,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     recipe = options.recipe(arguments)
+    if arguments.predictions:
+        inputs = [
+            getattr(arguments, name)
+            for name in ("recipe", "data", "test", "labels", "label_list", "folds_file")
+        ]
+        options.check_output(arguments.predictions, *filter(None, [*inputs, recipe.evaluate.folds_file]))
+        if not arguments.predictions.lower().endswith((".csv", ".tsv")):
+            raise LabelweaveError(f"{arguments.predictions}: the predictions file must end in .csv or .tsv")
     grouped_folds = arguments.groups and not recipe.evaluate.splitter.forward
     protocol = {
         "folds": arguments.folds,
@@ -43,20 +57,25 @@ def run(arguments: Namespace) -> None:
     data = options.dataset(
         arguments, arguments.data or "generated", arguments.test, None if grouped_folds else arguments.groups
     )
-    result = evaluate(
+    evaluation = evaluate(
         recipe,
         data,
         seed=arguments.seed,
         jobs=arguments.jobs,
         executor=options.executor(arguments),
         progress=show_folds,
+        predictions=bool(arguments.predictions),
         **{key: value for key, value in protocol.items() if value is not None},
-    ).to_dict()
+    )
+    result = evaluation.to_dict()
     if arguments.json:
         print_json(result)
     else:
         result["remarks"] += options.text_hint(arguments, data)
         _print_result(arguments.recipe, result, arguments.per_label)
+    if arguments.predictions:
+        write_predictions(arguments.predictions, evaluation.predictions)
+        print(f"Wrote {arguments.predictions}.", file=sys.stderr)
     if not arguments.data:
         print(
             "\nThis data is generated. For real data, add --data emotions (a public set, downloaded once) "
@@ -80,6 +99,9 @@ def _print_result(recipe: str, result: dict[str, Any], per_label: bool) -> None:
         header.insert(3, "without near-copies")
         for row, value in zip(rows, uncopied["metrics"].values()):
             row.insert(3, value)
+    if folds == 1:  # One run has no deviation.
+        for line in header, *rows:
+            del line[2]
     print(aligned(header, rows))
     if uncopied:
         print(
@@ -89,6 +111,8 @@ def _print_result(recipe: str, result: dict[str, Any], per_label: bool) -> None:
     if per_label:
         print("\n" + keyed_table("label", result["per_label"]))
     notes = [f"{what}, mean over folds: {count:,.1f}" for what, count in result["counts"].items()]
+    if result["chosen"]:
+        notes.append(f"chosen by tuning: {choices_text(result['chosen'])}")
     if data["unknown_cells"]:
         notes.append(
             f"not scored: {data['unknown_cells']:,} unknown cells, with {data['unlabelled_rows']:,} unlabelled rows"

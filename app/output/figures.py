@@ -12,6 +12,7 @@ _STYLE = {
     "text.parse_math": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "labelweave",
+    "pdf.fonttype": 42,  # TrueType. Publishers refuse the default, Type 3.
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,

@@ -7,25 +7,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from labelweave.app.studies.arms import Arm
+from labelweave.app.studies.exchange import write_predictions, write_test_rows, write_training_rows
+from labelweave.app.studies.layout import Layout
 from labelweave.app.studies.outcome import Cell, Outcome
+from labelweave.app.studies.outside import read_predictions
+from labelweave.app.studies.records import Record
+from labelweave.app.studies.runs import run_of
 from labelweave.app.studies.store import Store
-from labelweave.app.studies.study import read_study
-from labelweave.core import (
-    FoldResult,
-    FoldTask,
-    LabelweaveError,
-    LabelweaveWarning,
-    Progress,
-    choose_executor,
-    constant_label_warning,
-    fold_tasks,
-    override,
-    run_folds,
-    stage,
-    with_places,
-)
+from labelweave.app.studies.study import Experiment, read_study
+from labelweave.core.errors import LabelweaveError, LabelweaveWarning, listed
+from labelweave.core.parts.blame import with_places
+from labelweave.core.parts.interfaces import Executor
+from labelweave.core.parts.overrides import override
+from labelweave.core.pipeline.evaluation import Progress, choose_executor, run_folds
+from labelweave.core.pipeline.folds import VERSIONS, FoldResult, FoldTask
+from labelweave.core.pipeline.model import constant_label_warning
+from labelweave.core.pipeline.predictions import Predictions
+from labelweave.core.progress import stage
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,26 @@ class Comparison:
     computed: int
     reused: int
 
+    def predictions(self, recipe: str, data: str, experiment: str | None = None) -> Predictions:
+        """The stored predictions behind one cell, named as in results.csv. A score that was not kept is NaN."""
+        cells = {
+            (title, name, outcome.experiment.name): cell
+            for outcome in self.outcomes
+            for title, row in zip(outcome.titles, outcome.cells)
+            for name, cell in zip(outcome.data_names, row)
+        }
+        for (title, name, heading), cell in cells.items():
+            if (title, name) == (recipe, data) and experiment in (None, heading):
+                return cell.predictions()
+        raise LabelweaveError(f"the study has no {recipe!r} on {data!r}. It has {listed(cells)}")
+
+
+@dataclass
+class _Pending:
+    task: FoldTask
+    place: str
+    all_scores: bool = False
+
 
 def compare(
     study: Any,
@@ -44,67 +63,107 @@ def compare(
     jobs: int = 1,
     executor: Any = None,
     fresh: bool = False,
+    predictions: bool = False,
     progress: Progress | None = None,
 ) -> Comparison:
-    """Run a study, given as a path, a bundled name or a mapping, and write its report in `out`."""
+    """Run a study, given as a path, a bundled name or a mapping, and write its report in `out`.
+
+    With `predictions`, each recipe's are also written as CSV files.
+    """
     runner = choose_executor(jobs, executor)
     title, experiments = read_study(study)
-    store = Store(Path(out))
-    # A fold that several experiments share is run once, with the metrics of them all.
-    tasks: dict[str, FoldTask] = {}
-    places: dict[str, str] = {}
-    keys: dict[tuple[Any, str], list[str]] = {}
+    layout, store = Layout(Path(out), experiments, predictions), Store(Path(out))
+    layout.make_folders()
+    with stage("writing the folds"):
+        for path, tasks in layout.test_rows.items():
+            write_test_rows(path, tasks)
+        for path, tasks in layout.training_rows.items():
+            write_training_rows(path, tasks)
+    with stage("reading other tools' predictions"):
+        cells = {place: cell for e in experiments for place, cell in _outside_cells(e, layout).items()}
+
+    keys: dict[FoldTask, str] = {}
+    stored: dict[Experiment, dict[str, Record]] = {}
+    pending: dict[str, _Pending] = {}
+    with stage("reading the stored folds"):
+        for experiment in experiments:
+            own = {
+                task: place
+                for place, tasks in experiment.tasks.items()
+                if place not in cells
+                for task in tasks
+            }
+            keys |= {task: store.key(task) for task in own}
+            all_scores = predictions or experiment.all_scores
+            stored[experiment] = {} if fresh else store.find({keys[task]: task for task in own}, all_scores)
+            for task, (arm, data) in own.items():
+                if keys[task] not in stored[experiment]:
+                    # A fold that several experiments share is run once, with the metrics of them all.
+                    where = f"{arm.title} on {data}, repeat {task.repeat}, fold {task.fold}"
+                    shared = pending.setdefault(keys[task], _Pending(task, where))
+                    shared.task = _with_metrics_of(shared.task, task)
+                    shared.all_scores |= all_scores
+    computed, failures = _compute(pending, store, runner, progress)
+
     for experiment in experiments:
-        for arm in experiment.arms:
-            for name, data in experiment.datasets.items():
-                own = fold_tasks(experiment.recipe_for(arm, name), data, experiment.seed)
-                keys[arm, name] = [store.key(task) for task in own]
-                for key, task in zip(keys[arm, name], own):
-                    tasks[key] = _with_metrics_of(tasks.get(key, task), task)
-                    places.setdefault(key, f"{arm.title} on {name}, repeat {task.repeat}, fold {task.fold}")
-    results = {key: found for key, task in tasks.items() if not fresh and (found := store.load(key, task))}
-    reused, pending, failures = len(results), [key for key in tasks if key not in results], {}
-    with (
-        stage("comparing"),
-        closing(run_folds([tasks[key] for key in pending], runner, progress)) as finished,
-    ):
-        for number, result in finished:
-            key = pending[number]
-            if isinstance(result, FoldResult):
-                store.save(key, tasks[key], result)
-                results[key] = result
-            else:
-                kind = "" if isinstance(result, LabelweaveError) else f"{type(result).__name__}: "
-                failures[number] = f"{places[key]}: {kind}{with_places(result)}"
-
-    def cell(own: list[str]) -> Cell:
-        rows = len(tasks[own[0]].data.table)
-        return Cell(
-            [results.get(key) for key in own], float(np.mean([len(tasks[key].test) for key in own])) / rows
-        )
-
+        records = computed | stored[experiment]
+        for place, tasks in experiment.tasks.items():
+            if place not in cells:
+                cells[place] = Cell.of_records(tasks, [records.get(keys[task]) for task in tasks])
     outcomes = [
-        Outcome(
-            e,
-            [[cell(keys[arm, name]) for name in e.datasets] for arm in e.arms],
-        )
-        for e in experiments
+        Outcome(e, e.arms, [[cells[arm, name] for name in e.datasets] for arm in e.arms]) for e in experiments
     ]
-    if constant := list(
-        dict.fromkeys(name for result in results.values() for name in result.constant_labels)
-    ):
-        warnings.warn(
-            constant_label_warning(constant, "the training rows of some folds"),
-            LabelweaveWarning,
-            stacklevel=2,
-        )
+    if constant := [
+        name for cell in cells.values() for fold in cell.finished for name in fold.constant_labels
+    ]:
+        message = constant_label_warning(list(dict.fromkeys(constant)), "the training rows of some folds")
+        warnings.warn(message, LabelweaveWarning, stacklevel=2)
     # SciPy's statistics take half a second to import, which need not delay the first fold.
     from labelweave.app.studies.report import write_report
 
-    failed = [failures[number] for number in sorted(failures)]
     with stage("writing the report"):
-        text = write_report(Path(out), title, outcomes, failed, store.versions)
-    return Comparison(outcomes, text, failed, len(results) - reused, reused)
+        text = write_report(layout, title, outcomes, failures)
+        for place, path in layout.predictions.items():
+            if cells[place].finished:
+                write_predictions(path, cells[place].predictions())
+    reused = {record.path for found in stored.values() for record in found.values()}
+    reused -= {record.path for record in computed.values()}
+    return Comparison(outcomes, text, failures, len(computed), len(reused))
+
+
+def _outside_cells(experiment: Experiment, layout: Layout) -> dict[tuple[Arm, str], Cell]:
+    cells = {}
+    for (arm, data), tasks in experiment.tasks.items():
+        if not arm.predictions:
+            continue
+        if isinstance(file := arm.predictions[data], Path) and not file.exists():
+            raise LabelweaveError(
+                f"{file}: no such file. It should hold the predictions of {arm.family} on {data}, "
+                f"for the folds that are now in {layout.out / 'splits'}"
+            )
+        found = zip(tasks, read_predictions(file, tasks))
+        cells[arm, data] = Cell(tasks, [run_of(task, task.scored(*both)) for task, both in found])
+    return cells
+
+
+def _compute(
+    pending: dict[str, _Pending], store: Store, runner: Executor, progress: Progress | None
+) -> tuple[dict[str, Record], list[str]]:
+    """Each fold is stored as it finishes. Returns the records, and the failures in the order of the folds."""
+    jobs, computed, failures = list(pending.items()), {}, {}
+    with stage("comparing"), closing(run_folds([job.task for _, job in jobs], runner, progress)) as finished:
+        for number, result in finished:
+            key, job = jobs[number]
+            if not isinstance(result, FoldResult):
+                kind = "" if isinstance(result, LabelweaveError) else f"{type(result).__name__}: "
+                failures[number] = f"{job.place}: {kind}{with_places(result)}"
+            elif getattr(result, "versions", {}).get("labelweave") != VERSIONS["labelweave"]:
+                failures[number] = (
+                    f"{job.place}: its worker does not have labelweave {VERSIONS['labelweave']}"
+                )
+            else:
+                computed[key] = store.save(key, job.task, result, job.all_scores)
+    return computed, [failures[number] for number in sorted(failures)]
 
 
 def _with_metrics_of(task: FoldTask, other: FoldTask) -> FoldTask:

@@ -1,182 +1,170 @@
-"""Finished folds on disk: one JSON file each, named by a hash of everything that decides its result."""
+"""Finished folds on disk. Each is a JSON record and a file of scores, named by a key and the release.
 
-import hashlib
+Other releases' files are only ever read.
+"""
+
 import json
-import platform
-import sys
-from collections.abc import Sequence
-from dataclasses import asdict, replace
-from functools import cache
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import scipy
+from labelweave.app.studies.fingerprints import PluginCode, data_checksum, described
+from labelweave.app.studies.keys import as_it_would_be_today, key_of, rows_checksum
+from labelweave.app.studies.records import Record, Release, read_record, write_record
+from labelweave.app.studies.runs import run_of
+from labelweave.app.studies.stored_scores import is_whole, load_scores, rescored, save_scores
+from labelweave.core.parts.overrides import override
+from labelweave.core.parts.settings import filled
+from labelweave.core.pipeline.folds import VERSIONS, FoldResult, FoldTask
+from labelweave.core.pipeline.predictions import Predictions
+from labelweave.core.pipeline.recipe import Recipe
+from labelweave.core.pipeline.scoring import metric_title
 
-from labelweave import __version__
-from labelweave.core import (
-    Dataset,
-    FoldResult,
-    FoldTask,
-    Index,
-    LabelweaveError,
-    Metric,
-    Part,
-    Recipe,
-    filled,
-    metric_title,
-    walk_settings,
-    write_text,
-)
-from labelweave.core.numerics.arrays import is_sparse
-from labelweave.plugins.metrics.decisions import EMPTY_LABELS, Overlap
-
-FORMAT_VERSION = 2
-"""In version 1, a macro average counted a label with no positive and no prediction as 0."""
-VERSIONS = {
-    "labelweave": __version__,
-    "python": platform.python_version(),
-    "numpy": np.__version__,
-    "scipy": scipy.__version__,
-}
+STORED_FILE = re.compile(r"[0-9a-f]{32}(-.+)?\.(json|npz)")
 
 
-def data_checksum(data: Dataset) -> str:
-    """Of the data as it was read, so a file saved in another way keeps its results."""
-    table, labels, digest = data.table, data.labels, hashlib.sha256()
-    X = table.numbers
-    arrays = [X.data, X.indices.astype(np.int64), X.indptr.astype(np.int64)] if is_sparse(X) else [X]
-    arrays += [facts for facts in (table.weights, table.groups) if facts is not None]
-    for array in *arrays, labels.positive, labels.known:
-        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
-    cells = {name: [table.roles[name], values.tolist()] for name, values in table.cells.items()}
-    digest.update(json.dumps([X.shape, table.number_names, labels.names, cells, data.test_from]).encode())
-    if data.label_list:
-        digest.update(json.dumps(data.label_list.fields()).encode())
-    return digest.hexdigest()
+@dataclass(frozen=True, eq=False)
+class _Facts:
+    """Of one recipe. It is held so that its id stays its own."""
 
-
-def _rows_checksum(rows: Index) -> str:
-    return hashlib.sha256(rows.astype("<i8").tobytes()).hexdigest()
-
-
-def _migrated(result: FoldResult, metrics: Sequence[Metric]) -> FoldResult:
-    """A result of format 1 with its macro averages worked out again, by today's rule, from each label's counts."""
-    macros = [metric for metric in metrics if isinstance(metric, Overlap) and metric.averaging() == "macro"]
-    if not macros:
-        return result
-    hits, false, missed, rest = np.array(result.confusion).T
-    counts, seen = (hits, hits + false, hits + missed), hits + false + missed + rest > 0
-    values = {metric_title(metric): metric.of_counts(*counts, seen) for metric in macros}
-    empty = int((seen & (hits + false + missed == 0)).sum()) * any(
-        metric.skips_empty_labels for metric in macros
-    )
-    skipped = result.skipped | ({EMPTY_LABELS: empty} if empty else {})
-    return replace(result, metrics=result.metrics | values, skipped=skipped)
-
-
-def _as_in_keys(spec: Any) -> Any:
-    """Outside a macro average, `when_empty: null` means 0, and a key writes it so. Equal work then has one key."""
-    if isinstance(spec, list):
-        return [_as_in_keys(item) for item in spec]
-    if not isinstance(spec, dict):
-        return spec
-    is_macro = spec.get("use") == "macro_f1" or spec.get("average") == "macro"
-    same = {"when_empty": 0.0} if spec.get("when_empty", 0) is None and not is_macro else {}
-    return {key: _as_in_keys(value) for key, value in spec.items()} | same
-
-
-def _plugin_code(recipe: Recipe) -> dict[str, str]:
-    """A hash of each third-party part's module, so that editing a plugin recomputes its results."""
-    modules = {type(part).__module__ for _, part in walk_settings(recipe) if isinstance(part, Part)}
-    files = {
-        name: getattr(sys.modules.get(name), "__file__", None)
-        for name in modules
-        if not name.startswith("labelweave.")
-    }
-    return {
-        name: hashlib.sha256(Path(file).read_bytes()).hexdigest()
-        for name, file in files.items()
-        if file and Path(file).is_file()
-    }
+    recipe: Recipe
+    described: Any
+    code: dict[str, str]
+    metric_code: dict[str, dict[str, str]]
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder / "folds"
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise LabelweaveError(f"{folder}: cannot be written: {error.strerror}") from None
-        self.versions: set[str] = set()
+    def __init__(self, out: Path) -> None:
+        self.folder, self._code = out / "folds", PluginCode(out)
         self._checksum = cache(data_checksum)
-        self._described: dict[int, tuple[Recipe, dict[str, Any]]] = {}
+        self._facts: dict[int, _Facts] = {}
+
+    def _facts_of(self, recipe: Recipe) -> _Facts:
+        if id(recipe) not in self._facts:
+            trained = [
+                recipe.encode,
+                recipe.preprocess,
+                recipe.method,
+                recipe.thresholder,
+                recipe.evaluate.splitter,
+            ]
+            metric_code = {metric_title(metric): self._code.of(metric) for metric in recipe.evaluate.metrics}
+            self._facts[id(recipe)] = _Facts(recipe, described(recipe), self._code.of(trained), metric_code)
+        return self._facts[id(recipe)]
 
     def _identity(self, task: FoldTask) -> dict[str, Any]:
-        if id(task.recipe) not in self._described:
-            described = {"recipe": filled(task.recipe), "plugin_code": _plugin_code(task.recipe)}
-            self._described[id(task.recipe)] = task.recipe, described
-        unused = {} if task.unused is None else {"unused_rows": _rows_checksum(task.unused)}
-        return (
-            self._described[id(task.recipe)][1]
-            | unused
-            | {
-                "data_checksum": self._checksum(task.data),
-                "test_rows": _rows_checksum(task.test),
-                "seed": task.seed,
-                "repeat": task.repeat,
-                "fold": task.fold,
-            }
-        )
+        return {
+            "recipe": self._facts_of(task.recipe).described,
+            "data_checksum": self._checksum(task.data),
+            "test_rows": rows_checksum(task.test),
+            "unused_rows": None if task.unused is None else rows_checksum(task.unused),
+            "seed": task.seed,
+            "repeat": task.repeat,
+            "fold": task.fold,
+        }
 
     def key(self, task: FoldTask) -> str:
-        identity = self._identity(task)
-        # The test rows stand for the keys that only choose them, so more repeats reuse the first ones.
-        protocol = {key: identity["recipe"]["evaluate"][key] for key in ("labelled", "noise", "transductive")}
-        deciding = identity | {"recipe": _as_in_keys(identity["recipe"]) | {"evaluate": protocol}}
-        return hashlib.sha256(json.dumps(deciding, sort_keys=True, default=repr).encode()).hexdigest()[:32]
+        return key_of(self._identity(task))
 
-    def _read(self, key: str, task: FoldTask) -> tuple[FoldResult, dict[str, str]] | None:
-        """The stored result and the versions behind it, unless the file is absent or damaged."""
-        path = self.folder / f"{key}.json"
-        try:
-            record = json.loads(path.read_bytes())
-            if record["format"] <= FORMAT_VERSION:
-                result = FoldResult(**record["result"])
-                if record["format"] == 1:
-                    result = _migrated(result, task.recipe.evaluate.metrics)
-                metrics = {title: float(value) for title, value in result.metrics.items()}
-                return replace(result, metrics=metrics), dict(record["versions"])
-        except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    def _path(self, key: str) -> Path:
+        return self.folder / f"{key}-{VERSIONS['labelweave']}.json"
+
+    @cached_property
+    def _other_releases(self) -> dict[Release, dict[str, list[Record]]]:
+        """Their records under today's keys, the newest release first."""
+        releases: dict[Release, dict[str, list[Record]]] = {}
+        updated = cache(as_it_would_be_today)
+        for path in sorted(self.folder.glob("*.json")):
+            if (
+                STORED_FILE.fullmatch(path.name)
+                and path != self._path(path.name[:32])
+                and (record := read_record(path))
+            ):
+                with suppress(LookupError, TypeError, AttributeError):  # It is damaged.
+                    recipes = updated(json.dumps(record.identity["recipe"]), record.predates_scores)
+                    for key in {key_of(record.identity | {"recipe": recipe}) for recipe in recipes}:
+                        releases.setdefault(record.release, {}).setdefault(key, []).append(record)
+        return dict(sorted(releases.items(), reverse=True))
+
+    def find(self, tasks: Mapping[str, FoldTask], whole_scores: bool) -> dict[str, Record]:
+        """The stored folds for one experiment, all of one release. Another release's serve only if it has them all."""
+        own = {}
+        for key, task in tasks.items():
+            if (stored := read_record(self._path(key))) and (
+                record := self._serving(stored, task, whole_scores)
+            ):
+                own[key] = record
+        if len(own) == len(tasks):
+            return own
+        for records in self._other_releases.values():
+            found = {}
+            for key, task in tasks.items():
+                # Formats 1 and 2 knew an estimator by its repr.
+                candidates = records.get(key) or records.get(
+                    key_of(self._identity(task) | {"recipe": filled(task.recipe)}), []
+                )
+                if not (
+                    record := next(
+                        filter(None, (self._serving(r, task, whole_scores) for r in candidates)), None
+                    )
+                ):
+                    break
+                found[key] = record
+            else:
+                return found
+        return own
+
+    def _serving(self, record: Record, task: FoldTask, whole_scores: bool) -> Record | None:
+        """The record with every metric of the task, if it is still true and they can be had without training."""
+        facts = self._facts_of(task.recipe)
+        if record.predates_scores:
+            record = record.migrated(task.recipe.evaluate.metrics)
+            is_true = self._code.unchanged_since(record.code, record.path.stat().st_mtime)
+            has_metrics = facts.metric_code.keys() <= record.run.result.metrics.keys()
+            return record if is_true and has_metrics and not whole_scores else None
+        if record.code != facts.code:
             return None
-        raise LabelweaveError(f"{path}: it has format version {record['format']}. Upgrade labelweave")
-
-    def load(self, key: str, task: FoldTask) -> FoldResult | None:
-        """The stored result, if it has every metric that the task asks for."""
-        stored = self._read(key, task)
-        if stored is None or not set(map(metric_title, task.recipe.evaluate.metrics)) <= set(
-            stored[0].metrics
-        ):
+        held = record.run.jackknife if task.recipe.evaluate.split == "given" else record.run.result.metrics
+        lacking = [
+            metric
+            for metric in task.recipe.evaluate.metrics
+            for title in [metric_title(metric)]
+            if title not in held or record.metric_code.get(title) != facts.metric_code[title]
+        ]
+        if not lacking and not whole_scores:
+            return record
+        if not (found := predictions_in(record, task)) or (whole_scores and not is_whole(found)):
             return None
-        self._note(stored[1])
-        return stored[0]
+        if not lacking:
+            return record
+        task = replace(task, recipe=override(task.recipe, {"evaluate.metrics": lacking}))
+        if not (result := rescored(task, found)):
+            return None
+        run = record.run.with_figures_of(run_of(task, result))
+        record = replace(record, run=run, metric_code=record.metric_code | facts.metric_code)
+        if record.path == self._path(record.path.name[:32]):
+            write_record(record)
+        return record
 
-    def save(self, key: str, task: FoldTask, result: FoldResult) -> None:
-        # Metrics that the study no longer asks for are kept, since the same code gave the same model.
-        if (stored := self._read(key, task)) and stored[1] == VERSIONS:
-            result = replace(
-                result,
-                metrics=stored[0].metrics | result.metrics,
-                uncopied_metrics=stored[0].uncopied_metrics | result.uncopied_metrics,
-            )
-        record = {
-            "format": FORMAT_VERSION,
-            "versions": VERSIONS,
-            "data": task.data.name,
-            **self._identity(task),
-        }
-        write_text(self.folder / f"{key}.json", json.dumps(record | {"result": asdict(result)}, default=repr))
-        self._note(VERSIONS)
+    def save(self, key: str, task: FoldTask, result: FoldResult, all_scores: bool) -> Record:
+        path, facts, run = self._path(key), self._facts_of(task.recipe), run_of(task, result)
+        earlier, metric_code = read_record(path), facts.metric_code
+        found = result.predictions
+        scores = save_scores(path.with_suffix(".npz"), found, all_scores) if found else None
+        # Metrics that the study no longer asks for are kept, since they are from the same predictions.
+        if earlier and earlier.scores_checksum == scores and earlier.code == facts.code:
+            run = run.with_figures_of(earlier.run).with_figures_of(run)
+            metric_code = earlier.metric_code | metric_code
+        identity = {"data": task.data.name} | self._identity(task)
+        record = Record(path, identity, run, facts.code, metric_code, scores)
+        write_record(record)
+        return record
 
-    def _note(self, versions: dict[str, str]) -> None:
-        self.versions.add(", ".join(f"{name} {version}" for name, version in versions.items()))
+
+def predictions_in(record: Record, task: FoldTask) -> Predictions | None:
+    checksum = record.scores_checksum
+    return load_scores(record.path.with_suffix(".npz"), checksum, task) if checksum else None

@@ -2,94 +2,24 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from labelweave import load_data
-from labelweave.core import (
-    Dataset,
-    LabelweaveError,
-    Param,
-    Protocol,
-    Recipe,
-    SettingError,
-    Settings,
-    build,
-    declarations,
-    default,
-    filled,
-    grid_points,
-    in_file,
-    locate,
-    override,
-    read_recipe,
-    read_yaml,
-    under_key,
-)
+from labelweave.app.studies.arms import Arm, arms_of
+from labelweave.app.studies.entries import DataEntry, Plan
+from labelweave.core.data.dataset import Dataset
+from labelweave.core.errors import LabelweaveError, SettingError, in_file, listed, nearest_name, under_key
+from labelweave.core.parts.overrides import override
+from labelweave.core.parts.settings import build, declarations
+from labelweave.core.parts.yaml_text import read_yaml
+from labelweave.core.pipeline.folds import FoldTask, fold_tasks
+from labelweave.core.pipeline.loading import load_data
+from labelweave.core.pipeline.recipe import Protocol, locate
 
 MAX_FOLDS = 1_000_000
-Grid = dict[str, tuple[Any, ...]]
-
-
-class RecipeEntry(Settings):
-    recipe: Annotated[str, Param("a path from the study's folder, or a bundled name")]
-    name: Annotated[str | None, Param("its name in tables")] = None
-    set: Annotated[dict[str, Any], Param("changes, as --set makes them")] = default({})
-    grid: Annotated[Grid, Param("values for each path; every combination is run")] = default({})
-
-    @classmethod
-    def spelt_out(cls, value: Any) -> Any:
-        return {"recipe": os.fspath(value)} if isinstance(value, str | os.PathLike) else value
-
-
-class DataEntry(Settings):
-    data: Annotated[str, Param("a path from the study's folder, or a public name")]
-    name: Annotated[str | None, Param("its name in tables")] = None
-    labels: Annotated[Any, Param("as --labels")] = None
-    test: Annotated[str | None, Param("a file of test rows, for `split: given`")] = None
-    folds_file: Annotated[str | None, Param("each row's test fold")] = None
-    label_list: Annotated[str | None, Param("as --label-list")] = None
-    groups: Annotated[str | None, Param("as --groups")] = None
-    roles: Annotated[dict[str, str], Param("as --role")] = default({})
-    blank: Annotated[str, Param("as --blank")] = "unknown"
-    encoding: Annotated[str, Param("as --encoding")] = "utf-8"
-    decimal: Annotated[str | None, Param("as --decimal")] = None
-    dates: Annotated[str | None, Param("as --dates")] = None
-    sheet: Annotated[str | None, Param("as --sheet")] = None
-
-    @classmethod
-    def spelt_out(cls, value: Any) -> Any:
-        return {"data": os.fspath(value)} if isinstance(value, str | os.PathLike) else value
-
-
-class Plan(Protocol):
-    name: Annotated[str, Param("the heading of its tables")] = "Comparison"
-    recipes: Annotated[tuple[RecipeEntry, ...], Param("what to compare")]
-    data: Annotated[tuple[DataEntry, ...], Param("where to compare it")]
-    grid: Annotated[Grid, Param("a grid for every recipe, such as `evaluate.folds`")] = default({})
-    seed: Annotated[int, Param("seed of the folds and the models", ge=0)] = 0
-    # Listed so that a misspelling is offered this name; `read_study` takes it out first.
-    experiments: Annotated[Any, Param("further experiments")] = None
-
-    def check(self) -> None:
-        super().check()
-        if self.experiments is not None:
-            raise SettingError("experiments cannot be nested", "experiments")
-
-
-@dataclass(frozen=True, eq=False)
-class Arm:
-    """One line of the tables: a recipe at one point of its grid."""
-
-    family: str
-    point: dict[str, Any]
-    recipe: Recipe
-
-    @property
-    def title(self) -> str:
-        settings = ", ".join(f"{short_key(key)}={value_text(value)}" for key, value in self.point.items())
-        return f"{self.family} ({settings})" if settings else self.family
+_DATA_FILES = ("data", "labels", "test", "label_list")
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,42 +30,88 @@ class Experiment:
     folds_files: dict[str, str]
     protocol: Protocol
     seed: int
+    control: str | None
+    all_scores: bool
+    inputs: list[str]  # The files that it reads.
 
-    def recipe_for(self, arm: Arm, data: str) -> Recipe:
-        own = self.folds_files.get(data)
-        return override(arm.recipe, {"evaluate.folds_file": own}) if own else arm.recipe
+    @cached_property
+    def tasks(self) -> dict[tuple[Arm, str], list[FoldTask]]:
+        """The folds of each arm on each data set."""
+        tasks = {}
+        for arm in self.arms:
+            for name, data in self.datasets.items():
+                own = self.folds_files.get(name)
+                recipe = override(arm.recipe, {"evaluate.folds_file": own}) if own else arm.recipe
+                tasks[arm, name] = fold_tasks(recipe, data, self.seed)
+        return tasks
+
+    @cached_property
+    def levels(self) -> dict[str, list[Arm]]:
+        """The arms of each protocol, named by the keys in which the protocols differ. A lone one has no name."""
+        groups: dict[tuple[tuple[str, str], ...], list[Arm]] = {}
+        for arm in self.arms:
+            groups.setdefault(arm.level, []).append(arm)
+        shared = set.intersection(*map(set, groups))
+        return {
+            ", ".join("=".join(setting) for setting in level if setting not in shared): arms
+            for level, arms in groups.items()
+        }
+
+    def controls_among(self, arms: list[Arm]) -> list[Arm]:
+        titled = [arm for arm in arms if self.control in (arm.title, arm.title_in_level)]
+        return titled or [arm for arm in arms if arm.family == self.control]
 
 
-def short_key(path: str) -> str:
-    return path.rpartition(".")[2]
+@dataclass
+class _Reading:
+    """The files of one study. Paths start at its folder."""
 
+    folder: Path
+    inputs: list[str] = field(default_factory=list)
+    loaded: dict[str, Dataset] = field(default_factory=dict)
 
-def value_text(value: Any) -> str:
-    return str(filled(value)).replace("'", "")
+    def beside(self, path: Any) -> Any:
+        """A file's path, which is noted as an input. A name, or anything else, comes back as it is."""
+        if not isinstance(path, str | os.PathLike):
+            return path
+        found = str(self.folder / path) if os.path.isfile(self.folder / path) else path
+        self.inputs.append(os.fspath(found))
+        return found
+
+    def dataset(self, source: DataEntry) -> Dataset:
+        if repr(source) not in self.loaded:
+            options = {
+                key: value for key, value in source.get_params().items() if key not in ("name", "folds_file")
+            }
+            self.loaded[repr(source)] = load_data(
+                **options | {key: self.beside(options[key]) for key in _DATA_FILES}
+            )
+        return self.loaded[repr(source)]
 
 
 def read_study(study: Any) -> tuple[str, list[Experiment]]:
     """Its title and experiments, from a path, a bundled name or a mapping. Everything is checked before any run."""
     if isinstance(study, Mapping):
-        document, origin, folder = study, "the study", Path()
+        document, origin, reading = study, "the study", _Reading(Path())
     else:
         file = locate("study", study)
-        document, origin, folder = read_yaml(file), str(file), Path(str(file)).parent
+        document, origin, reading = read_yaml(file), str(file), _Reading(Path(str(file)).parent, [str(file)])
     further = document.get("experiments") or [] if isinstance(document, Mapping) else None
     if not isinstance(further, list) or not all(isinstance(keys, Mapping) for keys in further):
         raise LabelweaveError(
             f"{origin}: a study is a mapping with `recipes` and `data`; `experiments` is a list of such"
         )
     shared = {key: value for key, value in document.items() if key != "experiments"}
-    loaded: dict[str, Dataset] = {}
     experiments = []
     with in_file(origin):
         if "recipes" in shared or not further:
-            experiments.append(_experiment(build(Plan, shared), folder, loaded))
+            experiments.append(_experiment(build(Plan, shared), reading))
         for number, keys in enumerate(further):
             with under_key(f"experiments.{number}"):
                 plan = build(Plan, {**shared, "name": f"Experiment {number + 1}", **keys})
-                experiments.append(_experiment(plan, folder, loaded))
+                experiments.append(_experiment(plan, reading))
+                _check_control(keys.get("control"), experiments[-1:])
+        _check_control(shared.get("control"), experiments)
         _check_distinct([experiment.name for experiment in experiments], "experiments")
     return Path(origin).stem, experiments
 
@@ -148,45 +124,62 @@ def _check_distinct(names: list[str], key: str) -> None:
         raise SettingError(f"{twice!r} is listed twice. Give each its own `name`", key)
 
 
-def _experiment(plan: Plan, folder: Path, loaded: dict[str, Dataset]) -> Experiment:
-    def beside(path: Any) -> Any:
-        return str(folder / path) if isinstance(path, str) and os.path.isfile(folder / path) else path
+def _check_control(control: str | None, experiments: list[Experiment]) -> None:
+    """An experiment may lack a control that it only inherits, as long as another has it."""
+    arms = [arm for experiment in experiments for arm in experiment.arms]
+    names = dict.fromkeys(name for arm in arms for name in (arm.family, arm.title_in_level, arm.title))
+    if control is not None and control not in names:
+        raise SettingError(f"no entry is named {control!r}. {nearest_name(control, names)}", "control")
 
+
+def _experiment(plan: Plan, reading: _Reading) -> Experiment:
     keys = {key: getattr(plan, key) for key in declarations(Protocol)}
-    protocol = Protocol(**keys | {"folds_file": beside(plan.folds_file)})
-    arms = []
+    protocol = Protocol(**keys | {"folds_file": reading.beside(plan.folds_file)})
+    names = [source.name or Path(source.data).stem for source in plan.data]
+    arms: list[Arm] = []
     for number, entry in enumerate(plan.recipes):
         with under_key(f"recipes.{number}"):
-            recipe = override(replace(read_recipe(entry.recipe, folder), evaluate=protocol), entry.set)
-            family = entry.name or Path(entry.recipe).name.removesuffix(".yaml")
-            arms += [
-                Arm(family, point, varied) for point, varied in grid_points(recipe, plan.grid | entry.grid)
-            ]
+            reading.beside(entry.recipe)
+            if entry.predictions:
+                entry = replace(entry, predictions=_predictions_files(entry.predictions, names, reading))
+            arms += arms_of(entry, protocol, plan.grid, reading.folder)
             if any(arm.recipe.evaluate.metrics != protocol.metrics for arm in arms):
                 raise SettingError("all recipes of an experiment must have the same metrics")
             if (
-                len(plan.data) * sum(arm.recipe.evaluate.folds * arm.recipe.evaluate.repeats for arm in arms)
+                len(names) * sum(arm.recipe.evaluate.folds * arm.recipe.evaluate.repeats for arm in arms)
                 > MAX_FOLDS
             ):
                 raise SettingError(f"an experiment may have at most {MAX_FOLDS:,} folds in all")
-    names = [source.name or Path(source.data).stem for source in plan.data]
+    reading.inputs += filter(None, {arm.recipe.evaluate.folds_file for arm in arms})
     _check_distinct([arm.title for arm in arms], "recipes")
     _check_distinct(names, "data")
-    for source in plan.data:
-        if repr(source) not in loaded:
-            options = {
-                key: getattr(source, key)
-                for key in ("groups", "roles", "blank", "encoding", "decimal", "dates", "sheet")
-            }
-            loaded[repr(source)] = load_data(
-                beside(source.data),
-                beside(source.labels),
-                test=beside(source.test),
-                label_list=beside(source.label_list),
-                **options,
-            )
-    datasets = {name: loaded[repr(source)] for name, source in zip(names, plan.data)}
-    folds_files = {
-        name: beside(source.folds_file) for name, source in zip(names, plan.data) if source.folds_file
+    sources = dict(zip(names, plan.data))
+    experiment = Experiment(
+        plan.name,
+        arms,
+        {name: reading.dataset(source) for name, source in sources.items()},
+        {name: reading.beside(source.folds_file) for name, source in sources.items() if source.folds_file},
+        protocol,
+        plan.seed,
+        plan.control,
+        plan.all_scores,
+        reading.inputs,
+    )
+    for level in experiment.levels.values():
+        if len(controls := experiment.controls_among(level)) > 1:
+            titles = listed(arm.title_in_level for arm in controls)
+            raise SettingError(f"it must name one line of the tables, and could mean {titles}", "control")
+    return experiment
+
+
+def _predictions_files(files: dict[str, Any], names: list[str], reading: _Reading) -> dict[str, Any]:
+    """They need not exist yet, since the other tool first needs the folds that the study writes."""
+    if missing := [name for name in names if name not in files]:
+        raise SettingError(
+            f"there is no file for the data set {listed(missing)}, only for {listed(files)}", "predictions"
+        )
+    paths = {
+        name: reading.folder / file for name, file in files.items() if isinstance(file, str | os.PathLike)
     }
-    return Experiment(plan.name, arms, datasets, folds_files, protocol, plan.seed)
+    reading.inputs += map(str, paths.values())
+    return files | paths

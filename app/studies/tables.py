@@ -1,183 +1,168 @@
-"""An experiment's tables, before they are set as text, HTML or LaTeX."""
+"""The tables of results: the data sets, each metric, and the mean ranks."""
 
-from dataclasses import dataclass, field, replace
-from itertools import combinations
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from labelweave.app.studies import statistics
+from labelweave.app.studies import significance, statistics
 from labelweave.app.studies.outcome import Cell, Outcome
-from labelweave.core import Floats, label_table, mean_and_deviation
-from labelweave.core.pipeline.evaluation import uncopied_mean
+from labelweave.app.studies.sections import ResultTable, figure_text, least_places, plain_table
+from labelweave.app.studies.wording import count_of, tally_text
+from labelweave.core.data.dataset import Dataset
+from labelweave.core.numerics.arrays import ratio
+from labelweave.core.pipeline.evaluation import mean_and_deviation, uncopied_mean
 
-MOST_COMPARED = 12
-
-
-@dataclass(frozen=True)
-class ResultTable:
-    """`best` holds (row, column) places. A `detail` is left out of the terminal and folded in HTML."""
-
-    caption: str
-    header: list[str]
-    rows: list[list[str]]
-    best: set[tuple[int, int]] = field(default_factory=set)
-    note: str = ""
-    detail: bool = False
+_MARKS = {1: " ●", -1: " ○"}
 
 
-@dataclass(frozen=True)
-class Section:
-    name: str
-    protocol: str
-    tables: list[ResultTable]
-    figures: dict[str, bytes] = field(default_factory=dict)
+def _statistics_of(data: Dataset) -> list[str]:
+    labels = data.labels
+    positives = labels.positive.sum(axis=0)
+    cardinality, present = labels.frequencies.sum(), positives[positives > 0]
+    label_sets = {row.tobytes() for row in np.packbits(labels.positive[labels.labelled_rows], axis=1)}
+    imbalance = ratio((positives.max() / present).sum(), len(present), np.nan)
+    counts = len(labels), len(labels.labelled_rows), data.feature_count, labels.count
+    return [
+        *(f"{count:,}" for count in counts),
+        f"{cardinality:.3f}",
+        f"{cardinality / labels.count:.3f}",
+        f"{len(label_sets):,}",
+        figure_text(float(imbalance), 2),
+    ]
 
 
-def _figure(value: float, digits: int) -> str:
-    return "n/a" if np.isnan(value) else f"{value:.{digits}f}"
-
-
-def _p(value: float) -> str:
-    return "< 0.001" if value < 0.001 else _figure(value, 3)
+def data_table(outcomes: list[Outcome]) -> ResultTable:
+    used = {
+        (name, cell.tasks[0].data): None for o in outcomes for name, cell in zip(o.data_names, o.cells[0])
+    }
+    rows = list(map(list, dict.fromkeys((name, *_statistics_of(data)) for name, data in used)))
+    header = [
+        "Data set",
+        "Rows",
+        "Labelled",
+        "Features",
+        "Labels",
+        "Cardinality",
+        "Density",
+        "Label sets",
+        "Imbalance",
+    ]
+    if all(row[1] == row[2] for row in rows):
+        for line in header, *rows:
+            del line[2]
+    note = (
+        "Cardinality is the mean number of labels of a row, and density is that over the number of labels. "
+        "Label sets counts the distinct ones. Imbalance (MeanIR) is the mean, over the labels that occur, "
+        "of how many times more positives the commonest label has."
+    )
+    return ResultTable("data sets", "The data sets", header, rows, notes=[note])
 
 
 def _entry(cell: Cell, metric: str) -> str:
-    found = mean_and_deviation(cell.values(metric))
-    digits = 4 if abs(found["mean"]) < 1 else 3 if abs(found["mean"]) < 10 else 2
-    text = "n/a" if np.isnan(found["mean"]) else f"{found['mean']:.{digits}f} ± {found['std']:.{digits}f}"
+    """Runs of one split that all agree have no deviation to show, just as one run has none."""
+    mean, deviation = mean_and_deviation(cell.values(metric)).values()
+    digits = 4 if abs(mean) < 1 else 3 if abs(mean) < 10 else 2
+    text = figure_text(mean, digits)
+    if deviation > 1e-12 or (deviation >= 0 and len(cell.distinct_folds) > 1):
+        text += f" ± {deviation:.{digits}f}"
     if cell.complete:
         return text
-    return f"{text} ({len(cell.finished)} of {len(cell.folds)} folds)" if cell.finished else "failed"
+    return f"{text} ({len(cell.finished)} of {len(cell.runs)} folds)" if cell.finished else "failed"
 
 
-def _least(losses: Floats) -> set[tuple[int, int]]:
-    """The places of each column's lowest values, in a table whose first column holds names."""
-    rows, columns = np.nonzero(losses == np.fmin.reduce(losses, axis=0))
-    return {(int(row), int(column) + 1) for row, column in zip(rows, columns)}
+def _left_out_notes(level: Outcome, metric: str) -> list[str]:
+    """What the metric cannot score, counted over the folds of one repeat."""
+    places: dict[str, list[str]] = {}
+    for name, cell in zip(level.data_names, level.cells[0]):
+        counts, rows = Counter[str](), 0
+        for truth in (task.truth for task in cell.first_repeat):
+            counts.update(level.metrics[metric].skipped(truth))
+            rows += len(truth.labelled_rows)
+        for what, count in (+counts).items():
+            whole = (
+                f"of {rows:,}"
+                if what.startswith("rows")
+                else f"over {count_of(len(cell.first_repeat), 'fold')}"
+            )
+            places.setdefault(what, []).append(f"{name} {count:,} {whole}")
+    return [f"Not scored are {what}: {', '.join(counts)}." for what, counts in places.items()]
 
 
-def _metric_table(outcome: Outcome, metric: str) -> ResultTable:
-    losses, note = outcome.losses(metric), ""
-    header = ["recipe", *outcome.data_names]
-    rows = [
-        [title, *(_entry(cell, metric) for cell in row)] for title, row in zip(outcome.titles, outcome.cells)
-    ]
-    whole = statistics.whole_columns(losses)
-    if outcome.shares_folds and min(losses.shape) > 1:
+def _friedman_note(test: significance.Friedman) -> str:
+    note = f"{test.verdict}: chi-square {test.statistic:.2f} over {test.datasets} data sets."
+    if test.rejects:
+        note += f" Nemenyi's critical difference is {test.critical_difference:.2f}"
+        note += ", which no gap can reach." if test.critical_difference > len(test.ranks) - 1 else "."
+    return note
+
+
+def _metric_table(level: Outcome, metric: str) -> ResultTable:
+    losses, header, notes = level.losses(metric), ["Recipe", *level.data_names], []
+    rows = [[title, *(_entry(cell, metric) for cell in row)] for title, row in zip(level.titles, level.cells)]
+    several = min(losses.shape) > 1
+    if several:
         ranks = statistics.mean_ranks(losses)
-        header, losses = [*header, "mean rank"], np.column_stack([losses, ranks])
-        rows = [[*row, _figure(rank, 2)] for row, rank in zip(rows, ranks)]
-        if 2 < len(whole) <= MOST_COMPARED and whole.shape[1] > 1:
-            statistic, p = statistics.friedman(whole)
-            note = (
-                f"Friedman's test over {whole.shape[1]} data sets: chi-square {statistic:.2f}, p-value {_p(p)}. "
-                f"Nemenyi's critical difference at 5%: {statistics.critical_difference(*whole.shape):.2f}."
-            )
-    caption = f"{metric} ({'higher' if outcome.directions[metric] else 'lower'} is better)"
-    return ResultTable(caption, header, rows, _least(losses) if len(rows) > 1 else set(), note)
-
-
-def rank_summary(outcome: Outcome) -> Floats:
-    """(arms, metrics + 1): the mean rank on each metric, and then over all of them."""
-    losses = [outcome.losses(metric) for metric in outcome.directions]
-    return np.column_stack([statistics.mean_ranks(block) for block in (*losses, np.hstack(losses))])
-
-
-def _plain_table(
-    caption: str, columns: list[str], outcome: Outcome, values: Floats, digits: int
-) -> ResultTable:
-    rows = [[title, *(_figure(value, digits) for value in row)] for title, row in zip(outcome.titles, values)]
-    return ResultTable(caption, ["recipe", *columns], rows)
-
-
-def _pair_table(outcome: Outcome, data: int | None) -> ResultTable:
-    """Every pair's test on each metric: across the data sets, or over one data set's folds."""
-    pairs, columns = list(combinations(range(len(outcome.titles)), 2)), []
-    for metric in outcome.directions:
-        losses, p_values = outcome.losses(metric), []
-        for a, b in pairs:
-            if data is None:
-                both = statistics.whole_columns(losses[[a, b]])
-                p_values.append(statistics.wilcoxon(*both) if both.shape[1] > 1 else np.nan)
-            elif (first := outcome.cells[a][data]).complete and (second := outcome.cells[b][data]).complete:
-                p_values.append(
-                    statistics.corrected_t_test(first.values(metric), second.values(metric), first.test_share)
-                )
-            else:
-                p_values.append(np.nan)
-        columns.append(statistics.holm(p_values))
-    rows = [
-        [f"{outcome.titles[a]} vs {outcome.titles[b]}", *map(_p, row)]
-        for (a, b), row in zip(pairs, zip(*columns))
-    ]
-    test = (
-        "Wilcoxon's test across data sets"
-        if data is None
-        else f"Corrected resampled t-test on {outcome.data_names[data]}"
-    )
-    few = data is None and len(outcome.data_names) < 6
-    return ResultTable(
-        f"{test}: p-values with Holm's correction",
-        ["pair", *outcome.directions],
-        rows,
-        note="With fewer than six data sets, this test cannot reach 5%." if few else "",
-        detail=len(outcome.data_names) > 1 and (data is not None or len(pairs) > 3),
-    )
-
-
-def _label_table(outcome: Outcome, data: int) -> ResultTable:
-    dataset = list(outcome.experiment.datasets.values())[data]
-    names = (dataset if outcome.experiment.protocol.split == "given" else dataset.train).labels.names
-    columns = {
-        title: label_table(names, np.sum([fold.confusion for fold in row[data].finished], axis=0))
-        for title, row in zip(outcome.titles, outcome.cells)
-        if row[data].complete
-    }
-    rows = [[name, *(_figure(column[name]["f1"], 3) for column in columns.values())] for name in names]
-    return ResultTable(
-        f"F1 of each label of {outcome.data_names[data]}", ["label", *columns], rows, detail=True
-    )
-
-
-def section_of(outcome: Outcome, with_labels: bool) -> Section:
-    arms, everywhere = len(outcome.titles), range(len(outcome.data_names))
-    tables = [_metric_table(outcome, metric) for metric in outcome.directions]
-    if outcome.shares_folds and 1 < arms <= MOST_COMPARED:
-        ranks = rank_summary(outcome)
-        tables.append(
-            replace(
-                _plain_table("Mean rank", [*outcome.directions, "all"], outcome, ranks, 2), best=_least(ranks)
-            )
+        header, losses = [*header, "Mean rank"], np.column_stack([losses, ranks])
+        rows = [[*row, figure_text(rank, 2)] for row, rank in zip(rows, ranks)]
+    if level.control is not None:
+        control = level.titles[level.control]
+        notes.append(
+            f"● marks where {control} is significantly better, and ○ where it is significantly worse "
+            f"({significance.paired_test_name(level)} at 5%, with Holm's correction over the rivals)."
         )
-        tables += [
-            _pair_table(outcome, data) for data in ([None] if len(everywhere) > 1 else []) + list(everywhere)
+        for (_, rival), verdicts in zip(significance.pairs_of(level), significance.verdicts(level, metric)):
+            for column, verdict in enumerate(verdicts, 1):
+                rows[rival][column] += _MARKS.get(verdict, "")
+            rows[rival] += [significance.record_text(verdicts)] * several
+        if several:
+            header.append("W/T/L")
+            rows[level.control].append("control")
+            notes.append(f"W/T/L counts the wins, ties and losses of {control} by that test.")
+    if test := significance.friedman_of(level, metric):
+        notes.append(_friedman_note(test))
+    better = "higher" if level.metrics[metric].greater_is_better else "lower"
+    caption = f"{level.metric_names[metric]} ({better} is better)"
+    notes += _left_out_notes(level, metric)
+    return ResultTable(metric, caption, header, rows, least_places(losses), notes, flush_left=True)
+
+
+def result_tables(level: Outcome) -> Iterator[ResultTable]:
+    yield from (_metric_table(level, metric) for metric in level.metrics)
+    if len(level.arms) > 1:
+        ranks = significance.rank_summary(level)
+        table = plain_table("mean ranks", "Mean rank (1 is the best)", level, ranks, 2)
+        yield replace(table, header=["Recipe", *level.metric_names.values(), "All"], best=least_places(ranks))
+
+
+def uncopied_tables(outcome: Outcome) -> Iterator[ResultTable]:
+    """For the data sets that have near-copies."""
+    columns = dict(zip(outcome.data_names, zip(*outcome.cells)))
+    copied = {
+        name: cells
+        for name, cells in columns.items()
+        if any(f.copied_rows for c in cells for f in c.finished)
+    }
+    for metric, name in outcome.metric_names.items() if copied else ():
+        values = np.array(
+            [[uncopied_mean(cell.finished, metric) for cell in cells] for cells in copied.values()]
+        )
+        caption = f"{name} on the test rows with no near-copy in training"
+        table = plain_table(f"{metric} without near-copies", caption, outcome, values.T, 4)
+        yield replace(table, header=["Recipe", *copied])
+
+
+def tuning_tables(outcome: Outcome) -> Iterator[ResultTable]:
+    rows = [
+        [
+            f"{title}: {path}",
+            *(tally_text(f.chosen[path] for f in cell.finished if path in f.chosen) for cell in row),
         ]
-    if any(fold.copied_rows for row in outcome.cells for cell in row for fold in cell.finished):
-        for metric in outcome.directions:
-            values = np.array(
-                [[uncopied_mean(cell.finished, metric) for cell in row] for row in outcome.cells]
-            )
-            caption = f"{metric} on the test rows with no near-copy in training"
-            tables.append(_plain_table(caption, outcome.data_names, outcome, values, 4))
-    for name, values in outcome.counts().items():
-        tables.append(_plain_table(f"Mean count of {name}", outcome.data_names, outcome, values, 1))
-    tables.append(
-        _plain_table("Seconds to fit and predict one fold", outcome.data_names, outcome, outcome.seconds(), 3)
-    )
-    if with_labels and arms <= MOST_COMPARED:
-        tables += [_label_table(outcome, data) for data in everywhere]
-    return Section(outcome.experiment.name, _protocol_text(outcome), tables)
-
-
-def _protocol_text(outcome: Outcome) -> str:
-    protocol, counts = (
-        outcome.experiment.protocol,
-        sorted({len(cell.folds) for row in outcome.cells for cell in row}),
-    )
-    folds = f"{counts[0]} to {counts[-1]}" if counts[1:] else counts[0]
-    unit = "runs of the given split" if protocol.split == "given" else "folds"
-    words = [f"Mean and standard deviation over {folds} {unit}"]
-    words += [f"in {protocol.repeats} repeats"] * (protocol.repeats > 1)
-    words += [f"with {protocol.labelled:.0%} of the training rows labelled"] * (protocol.labelled < 1)
-    words += ["with the test rows in the graph"] * protocol.transductive
-    return f"{', '.join(words)}; seed {outcome.experiment.seed}."
+        for title, row in zip(outcome.titles, outcome.cells)
+        for path in dict.fromkeys(path for cell in row for fold in cell.finished for path in fold.chosen)
+    ]
+    if rows:
+        note = "Each fold chose by cross-validation within its training rows. In brackets: how many folds chose it."
+        header = ["Setting", *outcome.data_names]
+        yield ResultTable("tuning", "Settings chosen by tuning", header, rows, notes=[note], flush_left=True)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from labelweave.core.data.dataset import Dataset
-from labelweave.core.errors import LabelweaveWarning, Remark
+from labelweave.core.errors import LabelweaveError, LabelweaveWarning, Remark
 from labelweave.core.numerics.arrays import ratio
 from labelweave.core.parts.interfaces import Executor
 from labelweave.core.parts.overrides import override
@@ -21,6 +21,7 @@ from labelweave.core.pipeline.estimator import Classifier, as_recipe, checked_se
 from labelweave.core.pipeline.folds import FoldResult, FoldTask, fold_tasks
 from labelweave.core.pipeline.loading import as_dataset, load_data
 from labelweave.core.pipeline.model import constant_label_warning
+from labelweave.core.pipeline.predictions import Predictions
 from labelweave.core.pipeline.recipe import Recipe
 from labelweave.core.pipeline.scoring import metric_title
 from labelweave.core.progress import stage
@@ -57,6 +58,16 @@ class Evaluation:
     def per_label(self) -> dict[str, dict[str, float]]:
         """Each label's figures, from its counts pooled over the folds."""
         return label_table(self.data.labels.names, np.sum([fold.confusion for fold in self.folds], axis=0))
+
+    @property
+    def predictions(self) -> Predictions:
+        """Every tested row's scores and decisions."""
+        parts = [fold.predictions for fold in self.folds if fold.predictions]
+        if not parts:
+            raise LabelweaveError(
+                "no predictions were kept, since evaluate was called with predictions=False"
+            )
+        return Predictions.joined(parts)
 
     @property
     def without_near_copies(self) -> dict[str, Any] | None:
@@ -99,6 +110,7 @@ class Evaluation:
             "counts": {
                 name: float(np.mean([fold.counts.get(name, 0) for fold in self.folds])) for name in counted
             },
+            "chosen": [fold.chosen for fold in self.folds if fold.chosen],
             "skipped": dict(skipped),
             "constant_labels": list(dict.fromkeys(n for fold in self.folds for n in fold.constant_labels)),
             "remarks": self.remarks,
@@ -123,11 +135,11 @@ def label_table(names: Sequence[str], confusion: Any) -> dict[str, dict[str, flo
 
 
 def mean_and_deviation(values: Sequence[float]) -> dict[str, Any]:
-    """Over the folds where the metric is defined. The deviation is the sample's, and 0 for one fold."""
+    """Over the folds where the metric is defined. The deviation is the sample's, and NaN for one fold."""
     defined = [value for value in values if value == value]
     if not defined:
         return {"mean": float("nan"), "std": float("nan")}
-    return {"mean": float(np.mean(defined)), "std": float(np.std(defined, ddof=1)) if defined[1:] else 0.0}
+    return {"mean": float(np.mean(defined)), "std": float(np.std(defined, ddof=1)) if defined[1:] else np.nan}
 
 
 def uncopied_mean(folds: Sequence[FoldResult], title: str) -> float:
@@ -170,12 +182,14 @@ def evaluate(
     jobs: int = 1,
     executor: Any = None,
     progress: Progress | None = None,
+    predictions: bool = True,
     **protocol: Any,
 ) -> Evaluation:
     """Evaluate a recipe on a data set, a name, a path or a pair (X, Y).
 
     Other keywords replace keys of the recipe's `evaluate` block, such as `folds` and `metrics`.
     Data loaded with `test=` is scored on those rows, unless folds are asked for, which then leave them out.
+    With `predictions=False`, the rows' scores are not kept, which saves memory.
     """
     started = time.perf_counter()
     if refitted := isinstance(recipe, Classifier) and hasattr(recipe, "model_"):
@@ -200,7 +214,7 @@ def evaluate(
         for number, outcome in outcomes:
             if isinstance(outcome, Exception):
                 raise outcome
-            results[number] = outcome
+            results[number] = outcome if predictions else replace(outcome, predictions=None)
     folds = [results[number] for number in range(len(tasks))]
     if constant := list(dict.fromkeys(name for fold in folds for name in fold.constant_labels)):
         where = "the training rows of some folds" if folds[1:] else "the training rows"

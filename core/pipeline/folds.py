@@ -1,29 +1,38 @@
-"""One fold of an evaluation: which rows it uses, and the task that fits and scores it."""
+"""One fold of an evaluation: the task that fits and scores it, and its result."""
 
+import platform
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
+import scipy
 
+from labelweave import __version__
 from labelweave.core.data.dataset import Dataset
-from labelweave.core.data.files import Source
-from labelweave.core.data.table import Table
-from labelweave.core.errors import DataError, LabelweaveError, quoted
-from labelweave.core.numerics.arrays import Bools, Index, dense, one_hot
-from labelweave.core.numerics.budget import require_memory, rows_will_recur
+from labelweave.core.data.labels import Labels
+from labelweave.core.errors import DataError, LabelweaveError
+from labelweave.core.numerics.arrays import Bools, Floats, Index
+from labelweave.core.numerics.budget import rows_will_recur
 from labelweave.core.parts.blame import plugin_place
-from labelweave.core.parts.fitted import all_remarks, all_tallies
+from labelweave.core.parts.fitted import Fitted, all_remarks, all_tallies, walk_fitted
+from labelweave.core.pipeline.degrading import degraded_labels, with_noise
 from labelweave.core.pipeline.held_out import with_their_groups
 from labelweave.core.pipeline.model import fit_model
-from labelweave.core.pipeline.recipe import Protocol, Recipe
+from labelweave.core.pipeline.predictions import Predictions
+from labelweave.core.pipeline.recipe import Recipe
 from labelweave.core.pipeline.scoring import measure
+from labelweave.core.pipeline.splits import groups_of, splits
 
+VERSIONS = {
+    "labelweave": __version__,
+    "python": platform.python_version(),
+    "numpy": np.__version__,
+    "scipy": scipy.__version__,
+}
 _SHARED_GROUPS = (
     "Some test rows are in a group with training rows, so these figures do not hold for new groups."
 )
-_UNCHECKED = "new tags in a fold, which no row is known to lack"
+UNCHECKED_TAGS = "new tags in a fold, which no row is known to lack"
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,11 @@ class FoldResult:
     copied_rows: int = 0
     uncopied_rows: int = 0
     uncopied_metrics: dict[str, float] = field(default_factory=dict)
+    fit_seconds: float | None = None
+    predict_seconds: float | None = None
+    chosen: dict[str, str] = field(default_factory=dict)  # The settings that tuning chose.
+    versions: dict[str, str] = field(default_factory=dict)  # Of the process that computed it.
+    predictions: Predictions | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,71 +88,103 @@ class FoldTask:
         return np.delete(np.arange(len(self.data.table)), aside)
 
     @property
+    def groups(self) -> Index | None:
+        """Each row's group, if the data or the splitter has groups."""
+        return groups_of(self.recipe.evaluate, self.data.table)
+
+    @property
     def shares_groups(self) -> bool:
         """Whether a test row is in a group with a training row, as it may be in a split that the caller gave."""
-        protocol, table = self.recipe.evaluate, self.data.table
+        protocol = self.recipe.evaluate
         if protocol.split != "given" and not protocol.folds_file:
             return False
-        groups = protocol.splitter.groups_in(table) if table.groups is None else table.groups
+        groups = self.groups
         return groups is not None and bool(with_their_groups(groups, self.train)[self.test].any())
 
-    def _run(self) -> FoldResult:
-        protocol, data = self.recipe.evaluate, self.data
+    @property
+    def _unchecked(self) -> Bools:
+        return self.data.labels.unchecked & bool(self.data.label_list)
+
+    @property
+    def truth(self) -> Labels:
+        """The test rows' labels. With no known negative, a new tag could only ever be right, and is left out."""
+        return self.data.labels.take(self.test).without_cells_of(self._unchecked)
+
+    @property
+    def training_truth(self) -> Labels:
+        """The training rows' labels as the data has them."""
+        return self.data.labels.take(self.train)
+
+    @property
+    def training_labels(self) -> Labels:
+        """The training rows' labels as every method gets them."""
+        return degraded_labels(self.training_truth, self.recipe.evaluate, self._draws()[1])
+
+    def _draws(self) -> tuple[int, np.random.Generator]:
+        """The model's seed, and the generator for what the protocol does to the training rows."""
         rng = np.random.default_rng([self.seed, self.repeat, self.fold, 1])
-        model_seed = int(rng.integers(2**63))
-        training = data.take(self.train)
-        table, labels = training.table, training.labels
-        if protocol.labelled < 1:
-            rows = rng.permutation(labels.labelled_rows)
-            labels = labels.hide(rows[max(round(protocol.labelled * len(rows)), 2) :])
-        if protocol.noise:
-            table = _with_noise(table, protocol.noise, rng)
-        test_table, truth = data.table[self.test], data.labels.take(self.test)
-        # With no known negative, a new tag could only ever be right.
-        unchecked = data.labels.unchecked & bool(data.label_list)
-        truth = truth.without_cells_of(unchecked)
-        started = time.perf_counter()
+        return int(rng.integers(2**63)), rng
+
+    def _run(self) -> FoldResult:
+        protocol, (model_seed, rng) = self.recipe.evaluate, self._draws()
+        training, test_table = self.data.take(self.train), self.data.table[self.test]
+        labels = degraded_labels(training.labels, protocol, rng)
+        table = with_noise(training.table, protocol.noise, rng) if protocol.noise else training.table
         training = replace(training, table=table, found_labels=labels)
+        started = time.perf_counter()
         model = fit_model(self.recipe, training, model_seed, test_table if protocol.transductive else None)
+        fitted = time.perf_counter()
         scores, margins = model.decide(test_table)
-        seconds, on = time.perf_counter() - started, margins > 0
+        finished = time.perf_counter()
+        result = self.scored(scores, margins > 0)
+        return replace(
+            result,
+            seconds=finished - started,
+            fit_seconds=fitted - started,
+            predict_seconds=finished - fitted,
+            counts=all_tallies(model),
+            constant_labels=list(model.constant_labels),
+            remarks=all_remarks(model) + result.remarks,
+            chosen=_chosen_settings(model),
+            versions=VERSIONS,
+        )
+
+    def predictions(self, scores: Floats, on: Bools) -> Predictions:
+        repeats, folds = (np.full(len(self.test), number) for number in (self.repeat, self.fold))
+        return Predictions(self.test, repeats, folds, scores, on, self.data.labels.names)
+
+    def scored(self, scores: Floats, on: Bools) -> FoldResult:
+        """The result of these scores and decisions for the test rows, whatever made them."""
+        metrics, truth, training = self.recipe.evaluate.metrics, self.truth, self.training_truth
         cells = truth.positive & on, truth.negative & on, truth.positive & ~on, truth.negative & ~on
-        skipped = {_UNCHECKED: int(unchecked.sum())}
-        for metric in protocol.metrics:
-            skipped |= metric.left_out(truth, on)
+        left_out = [{UNCHECKED_TAGS: int(self._unchecked.sum())}, *(m.left_out(truth, on) for m in metrics)]
         result = FoldResult(
             self.repeat,
             self.fold,
-            measure(truth, scores, on, protocol.metrics, training=data.labels.take(self.train)),
-            seconds,
-            np.array([cell.sum(axis=0) for cell in cells]).T.tolist(),
-            all_tallies(model),
-            {what: count for what, count in skipped.items() if count},
-            list(model.constant_labels),
-            all_remarks(model) + [_SHARED_GROUPS] * self.shares_groups,
+            measure(truth, scores, on, metrics, training=training),
+            seconds=np.nan,
+            confusion=np.array([cell.sum(axis=0) for cell in cells]).T.tolist(),
+            skipped={what: count for counts in left_out for what, count in counts.items() if count},
+            remarks=[_SHARED_GROUPS] * self.shares_groups,
+            predictions=self.predictions(scores, on),
         )
         if self.copied is None:
             return result
         rows = np.flatnonzero(~self.copied & truth.is_labelled)
-        metrics = (
-            measure(
-                truth.take(rows),
-                scores[rows],
-                on[rows],
-                protocol.metrics,
-                training=data.labels.take(self.train),
-            )
-            if len(rows)
-            else {}
+        values = (
+            measure(truth.take(rows), scores[rows], on[rows], metrics, training=training) if len(rows) else {}
         )
         copied_rows = int((self.copied & truth.is_labelled).sum())
-        return replace(result, copied_rows=copied_rows, uncopied_rows=len(rows), uncopied_metrics=metrics)
+        return replace(result, copied_rows=copied_rows, uncopied_rows=len(rows), uncopied_metrics=values)
 
 
-def _with_noise(table: Table, size: float, rng: np.random.Generator) -> Table:
-    require_memory(32.0 * len(table) * table.numbers.shape[1], "adding noise to every cell")
-    X = dense(table.numbers)
-    return replace(table, numbers=X + size * np.nanstd(X, axis=0) * rng.standard_normal(X.shape))
+def _chosen_settings(model: Fitted) -> dict[str, str]:
+    """From each tuned method within the model. Where several chose differently, their values are joined."""
+    values: dict[str, dict[str, None]] = {}
+    for part in walk_fitted(model):
+        for path, value in getattr(part, "chosen_settings", {}).items():
+            values.setdefault(path, {})[value] = None
+    return {path: " / ".join(distinct) for path, distinct in values.items()}
 
 
 def fold_tasks(recipe: Recipe, data: Dataset, seed: int) -> list[FoldTask]:
@@ -153,7 +199,7 @@ def fold_tasks(recipe: Recipe, data: Dataset, seed: int) -> list[FoldTask]:
         _with_copies_marked(FoldTask(recipe, data, seed, repeat, fold, test, unused))
         for repeat in range(recipe.evaluate.repeats)
         for fold, (test, unused) in enumerate(
-            _splits(recipe.evaluate, data, np.random.default_rng([seed, repeat]))
+            splits(recipe.evaluate, data, np.random.default_rng([seed, repeat]))
         )
     ]
     if recipe.evaluate.folds_file and any(task.shares_groups for task in tasks):
@@ -168,60 +214,3 @@ def _with_copies_marked(task: FoldTask) -> FoldTask:
         return task
     taught = task.train[task.data.labels.is_labelled[task.train]]
     return replace(task, copied=with_their_groups(families, taught)[task.test])
-
-
-def _splits(
-    protocol: Protocol, data: Dataset, rng: np.random.Generator
-) -> Iterator[tuple[Index, Index | None]]:
-    """Each fold's test rows and unused rows. Only labelled rows are tested, and the others are always trained on."""
-    rows = data.labels.labelled_rows
-    if protocol.split == "given":
-        if data.test_from is None:
-            raise DataError(f"{data.name}: it has no test rows of its own. Name a test file, or use folds")
-        if rows[-1] < data.test_from:
-            raise DataError(f"{data.name}: every label of the test rows is unknown, so nothing can be scored")
-        yield np.arange(data.test_from, len(data.table)), None
-        return
-    if protocol.folds_file:
-        folds = _read_folds(Source(Path(protocol.folds_file)), len(data.table))[rows]
-    elif len(rows) < protocol.folds:
-        raise DataError(
-            f"{data.name}: {protocol.folds} folds need as many labelled rows, and it has {len(rows)}"
-        )
-    else:
-        folds = _assigned_folds(protocol, data if len(rows) == len(data.table) else data.take(rows), rng)
-    if len(np.unique(folds)) < 2:
-        raise DataError(f"{protocol.folds_file or data.name}: all labelled rows are in one fold")
-    forward = protocol.splitter.forward and not protocol.folds_file
-    for fold in np.unique(folds[folds >= 0]):
-        test, unused = folds == fold, (folds > fold) & forward
-        if forward and (groups := data.table.groups) is not None:
-            unused |= with_their_groups(groups, rows[test])[rows] & ~test
-        yield rows[test], rows[unused] if forward else None
-
-
-def _assigned_folds(protocol: Protocol, data: Dataset, rng: np.random.Generator) -> Index:
-    """Where the data has groups, the splitter deals one row for each, which carries all its group's labels."""
-    splitter, table, labels = protocol.splitter, data.table, data.labels
-    if table.groups is None or splitter.forward:
-        return splitter.assign_folds(table, labels, protocol.folds, rng)
-    _, first_rows, groups = np.unique(table.groups, return_index=True, return_inverse=True)
-    if len(first_rows) < protocol.folds:
-        raise DataError(
-            f"{data.name}: {protocol.folds} folds need as many groups, and it has {len(first_rows)}"
-        )
-    members = one_hot(groups, len(first_rows)).T
-    carried = replace(labels, positive=members @ labels.positive > 0, known=members @ labels.known > 0)
-    return np.asarray(splitter.assign_folds(table[first_rows], carried, protocol.folds, rng))[groups]
-
-
-def _read_folds(source: Source, rows: int) -> Index:
-    folds = []
-    for number, line in enumerate(source.lines(), 1):
-        for word in line.replace(",", " ").split():
-            if not word.isdecimal() or len(word) > 9:
-                raise source.error(f"{quoted(word)} is not a fold number", number)
-            folds.append(int(word))
-    if len(folds) != rows:
-        raise source.error(f"it gives folds for {len(folds):,} rows, but the data has {rows:,}")
-    return np.array(folds)

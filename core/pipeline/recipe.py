@@ -45,6 +45,11 @@ class Protocol(Settings):
     split: Annotated[Literal["folds", "given"], Param("`given` uses the data's own test rows")] = "folds"
     folds_file: Annotated[str | None, Param("a file with each row's test fold, one on each line")] = None
     labelled: Annotated[float, Param("share of the training rows that keep their labels", gt=0, le=1)] = 1.0
+    hidden_cells: Annotated[float, Param("share of the training cells made unknown", ge=0, lt=1)] = 0.0
+    hidden_positives: Annotated[float, Param("share of the training positives made negative", ge=0, lt=1)] = (
+        0.0
+    )
+    label_noise: Annotated[float, Param("share of the training cells flipped", ge=0, le=1)] = 0.0
     noise: Annotated[float, Param("noise added to training numbers, in standard deviations", ge=0)] = 0.0
     transductive: Annotated[bool, Param("also fit on the test rows, without their labels")] = False
     metrics: Annotated[tuple[Metric, ...], Param("what to measure")] = default(DEFAULT_METRICS)

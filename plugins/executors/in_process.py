@@ -1,7 +1,8 @@
 """Tasks one after another."""
 
+import pickle
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from labelweave.core import Executor
 
@@ -13,6 +14,10 @@ def outcome_of(task: Callable[[], Result]) -> Result | Exception:
         return task()
     except Exception as error:
         return error
+
+
+def run_pickled(task: bytes) -> Any:
+    return pickle.loads(task)()
 
 
 class InProcess(Executor):

@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import pickle
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -14,7 +13,7 @@ from typing import Annotated, Any
 
 from labelweave.core import Executor, LabelweaveError, Param, with_places
 from labelweave.core.numerics.budget import core_count
-from labelweave.plugins.executors.in_process import Result, outcome_of
+from labelweave.plugins.executors.in_process import Result, outcome_of, run_pickled
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _environment_lock = threading.Lock()
@@ -28,15 +27,11 @@ def _serve(connection: Any) -> None:
             message = connection.recv_bytes()
         except (EOFError, OSError):
             return
-        outcome = outcome_of(partial(_run, message))
+        outcome = outcome_of(partial(run_pickled, message))
         # Many exceptions cannot be rebuilt from their pickles.
         if isinstance(outcome, Exception) and not isinstance(outcome, LabelweaveError | MemoryError):
             outcome = RuntimeError(f"{type(outcome).__name__}: {with_places(outcome)}")
         connection.send(outcome)
-
-
-def _run(message: bytes) -> Any:
-    return pickle.loads(message)()
 
 
 def _follow_parent() -> None:

@@ -35,6 +35,11 @@ class Chosen(Predictor):
     choice: tuple[tuple[str, str], ...]
     value: float
 
+    @property
+    def chosen_settings(self) -> dict[str, str]:
+        """An evaluation keeps these with each fold."""
+        return dict(self.choice)
+
     def score(self, X: Matrix) -> Floats:
         return self.inner.score(X)
 
@@ -93,10 +98,20 @@ class Tuned(Method):
             int(np.where(leads, signed[..., 1], -np.inf).argmax()), len(thresholders)
         )
         (point, method), thresholder = points[number], thresholders[rule_number]
-        choice = point | ({"thresholder": name_of(thresholder)} if thresholder else {})
+        choice = point | ({"thresholder": self._title(thresholder)} if thresholder else {})
         predictor = Trial(method, train, labels, seed).decided(thresholder)
         texts = tuple((key, str(filled(value))) for key, value in choice.items())
         return Chosen(predictor, texts, float(values[number, rule_number, 0]))
+
+    def _title(self, thresholder: Thresholder) -> str:
+        """Its name, with the settings that tell it from the other candidates of that name."""
+        namesakes = [filled(other) for other in self.thresholders if type(other) is type(thresholder)]
+        settings = [
+            f"{key}={value}"
+            for key, value in filled(thresholder).items()
+            if any(other[key] != value for other in namesakes)
+        ]
+        return name_of(thresholder) + (f"({', '.join(settings)})" if settings else "")
 
     def _values(
         self, whole: Trial, folds: list[Index], thresholders: tuple[Thresholder | None, ...]

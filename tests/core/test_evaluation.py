@@ -1,8 +1,9 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
-from helpers import generated, refusal, with_gaps, write
+from helpers import generated, refusal, tags_of, with_gaps, write
 from sklearn.metrics import f1_score
 
 import labelweave as lw
@@ -83,3 +84,60 @@ def test_bad_protocols(options, words):
 )
 def test_bad_folds_files(text, words):
     assert words in refusal(lw.evaluate, "br", (X, Y), folds_file=str(write("folds", text)))
+
+
+def tasks_with(**protocol):
+    data = lw.load_data("generated")
+    return folds.fold_tasks(lw.load_recipe("br", {"folds": 3, **protocol}).recipe, data, 0)
+
+
+def test_missing_and_noisy_labels_touch_that_share_of_the_training_cells():
+    clean = tasks_with()[0].training_labels
+    hidden, fewer, flipped = (
+        tasks_with(**{key: 0.25})[0].training_labels
+        for key in ("hidden_cells", "hidden_positives", "label_noise")
+    )
+    assert (~hidden.known).sum() == (flipped.positive != clean.positive).sum() == 400 * 6 / 4
+    assert np.array_equal(hidden.positive, clean.positive & hidden.known)
+    assert (clean.positive & fewer.negative).sum() == round(clean.positive.sum() / 4)
+    assert not (fewer.positive & clean.negative).any()
+    assert not (tasks_with(hidden_cells=0.5)[0].training_labels.known & ~hidden.known).any()
+
+
+def test_the_model_gets_the_spoilt_labels_and_the_test_rows_keep_theirs(monkeypatch):
+    seen, fit_model = [], folds.fit_model
+    monkeypatch.setattr(folds, "fit_model", lambda *given: seen.append(given[1].labels) or fit_model(*given))
+    task = tasks_with(labelled=0.8, hidden_cells=0.2, hidden_positives=0.2, label_noise=0.2)[0]
+    hits, false, missed, rest = np.array(task().confusion).T
+    assert np.array_equal(seen[0].positive, task.training_labels.positive)
+    assert np.array_equal(seen[0].known, task.training_labels.known)
+    assert np.array_equal(hits + missed, task.data.Y[task.test].sum(axis=0))
+    assert set(hits + false + missed + rest) == {200}
+
+
+def test_propensities_come_from_the_training_rows():
+    result = lw.evaluate("br", (X, Y), folds=2, metrics=[{"use": "psp_at_k", "k": 1}])
+    found = result.predictions
+    test, train = found.folds == 0, found.folds == 1
+    ours, leaky = (
+        lw.measure(Y[test], found.scores[test], None, [{"use": "psp_at_k", "k": 1}], training=training)
+        for training in (Y[train], Y)
+    )
+    assert result.folds[0].metrics == ours != leaky
+
+
+def test_one_run_has_no_deviation(cli):
+    np.savez("train.npz", X=X[:100], Y=Y[:100])
+    np.savez("test.npz", X=X[100:], Y=Y[100:])
+    assert "std" not in cli("recipe", "br", "--data", "train.npz", "--test", "test.npz").out
+    assert '"std": null' in cli("recipe", "br", "--data", "train.npz", "--test", "test.npz", "--json").out
+
+
+def test_the_datas_groups_and_the_splitters_both_stay_whole():
+    table = pd.DataFrame(X).add_prefix("x").assign(site=(np.arange(150) + 1) // 2 % 75, tags=tags_of(Y))
+    table.loc[::10, "site"] = np.arange(100, 115)
+    data = lw.load_data(table, "tags").with_groups(np.arange(150) // 2)
+    splitter = {"use": "grouped", "column": "site"}
+    for task in folds.fold_tasks(lw.load_recipe("br", {"splitter": splitter, "folds": 3}).recipe, data, 0):
+        assert not set(table.site[task.test]) & set(table.site[task.train])
+        assert not set(task.test // 2) & set(task.train // 2)

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import CLI, FIXTURES, environment, generated, needs_shared, refusal, write
+from study_helpers import results, stored
 
 import labelweave as lw
-from labelweave.app.studies import report
 from labelweave.app.studies.study import read_study
 from labelweave.core import Executor, Orderer, build
 from labelweave.core.contracts import check_part
@@ -26,19 +26,6 @@ STUDY = {
     "metrics": ["hamming_loss", "average_precision"],
 }
 LONG = STUDY | {"recipes": ["socc", "lift", "mlgc", "ecc"], "folds": 6, "repeats": 2}
-
-
-@pytest.fixture
-def no_plots(monkeypatch):
-    monkeypatch.setattr(report, "find_spec", lambda name: None)
-
-
-def results(folder="out"):
-    return pd.read_csv(Path(folder, "results.csv"))
-
-
-def stored(folder="out"):
-    return list(Path(folder, "folds").glob("*.json"))
 
 
 def wait_until(condition, seconds=40):
@@ -70,7 +57,7 @@ def test_a_rerun_computes_only_what_changed(no_plots):
     np.savez("d.npz", X=X, Y=Y)
     assert (computed(), computed(), computed(metrics=["hamming_loss"]), computed(repeats=2)) == (6, 0, 0, 6)
     assert computed(recipes=["br", {"recipe": "mlgc", "set": {"alpha": 0.5}}]) == 3
-    assert (computed(metrics=["coverage"]), computed()) == (6, 0)
+    assert (computed(metrics=["coverage"]), computed()) == (0, 0)
     for path in stored():
         path.write_text(path.read_text()[:50])
     assert computed() == 6
@@ -115,6 +102,17 @@ def test_a_failing_fold_stops_nothing_and_never_scores(no_plots, fresh_registry,
         ({"data": []}, "at least one"),
         ({"data": ["absent.csv"]}, "absent.csv"),
         ({"experiments": [{"fold": 2}]}, "experiments.0.fold"),
+        ({"control": "mlgcc"}, "Did you mean 'mlgc'"),
+        ({"experiments": [{"control": "cc"}]}, "experiments.0.control"),
+        ({"control": "br", "recipes": [{"recipe": "br", "grid": {"c": [1, 2]}}]}, "could mean 'br (c=1)'"),
+        ({"recipes": [{"name": "x"}]}, "exactly one of"),
+        ({"recipes": [3]}, "recipes.0.recipe"),
+        ({"recipes": [{"predictions": {"generated": "p.csv"}}]}, "needs a name"),
+        ({"recipes": [{"name": "x", "predictions": {"other": "p.csv"}}]}, "data set 'generated'"),
+        ({"recipes": [{"recipe": "br", "tune": {"cc": [1, 2]}}]}, "recipes.0.tune.cc"),
+        ({"recipes": [{"recipe": "br", "tune": {"c": [1, 2], "folds": 5}}]}, "under `grid`"),
+        ({"recipes": [{"recipe": "br", "tune": {"preprocess": ["standard"]}}]}, "Use `grid`"),
+        ({"hidden_cells": 1}, "below 1"),
         ({"repeats": 1000, "folds": 600}, "1,000,000"),
     ],
 )
@@ -238,11 +236,8 @@ def test_one_worker_two_workers_and_a_cluster_that_loses_one_agree(no_plots):
         for process in cluster:
             process.kill()
             process.wait()
-    assert (
-        Path("one/results.csv").read_text()
-        == Path("two/results.csv").read_text()
-        == Path("dask/results.csv").read_text()
-    )
+    one, two, dask = (results(name).loc[:, :"value"].to_csv() for name in ("one", "two", "dask"))
+    assert one == two == dask
 
 
 def test_a_crashed_worker_costs_one_task_and_workers_share_the_cores():
