@@ -4,9 +4,11 @@ from argparse import ArgumentParser, Namespace
 
 from labelweave import explain, load_recipe
 from labelweave.app.commands import options
+from labelweave.app.output.decisions import decision_lines
 from labelweave.app.output.quality import quality_lines
 from labelweave.app.output.terminal import outline, printable
 from labelweave.core import stage
+from labelweave.core.pipeline.saving import require_replaceable
 
 _BRIEF = ("chosen", "remarks")
 _VERBOSE = ("estimated_quality", "members", "unlabelled_rows", *_BRIEF)
@@ -32,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     options.check_output(arguments.out, arguments.data, arguments.recipe, arguments.label_list or "")
+    require_replaceable(arguments.out)
     model = load_recipe(options.recipe(arguments), seed=arguments.seed)
     data = options.dataset(arguments, arguments.data, groups=arguments.groups)
     model.fit(data, estimate=not arguments.no_estimate)
@@ -51,11 +54,13 @@ def run(arguments: Namespace) -> None:
         f"Saved {arguments.out}. Labels: {len(fitted.label_names):,}. Rows: {fitted.labelled_rows:,} labelled, "
         f"{fitted.rows - fitted.labelled_rows:,} unlabelled."
     )
+    lines += decision_lines(data)
     print("\n".join(map(printable, lines)))
     roles = {
         f"{role}_columns": data.table.with_role(role) for role in dict.fromkeys(data.table.roles.values())
     }
-    summary["remarks"] += options.text_hint(arguments, data)
+    remarks = [remark for remark in summary["remarks"] if remark not in lines]
+    summary["remarks"] = remarks + options.text_hint(arguments, data)
     shown = {key: summary[key] for key in (_VERBOSE if arguments.verbose else _BRIEF) if key in summary}
     if report := outline({key: names for key, names in roles.items() if names} | summary["counts"] | shown):
         print(report)

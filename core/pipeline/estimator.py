@@ -25,6 +25,7 @@ from labelweave.core.errors import (
     not_fitted_error,
 )
 from labelweave.core.numerics.arrays import Floats
+from labelweave.core.parts.interpreter import interpreters
 from labelweave.core.parts.overrides import override
 from labelweave.core.parts.settings import build
 from labelweave.core.pipeline.loading import as_dataset
@@ -130,9 +131,10 @@ class Classifier(ScikitLearnHooks):
             warnings.warn(message, LabelweaveWarning, stacklevel=2)
         for shortfall in model.shortfalls:
             warnings.warn(shortfall, Remark, stacklevel=2)
-        return self._adopt(recipe, seed, replace(model, classes=classes, flat=flat))
+        return self.adopt(recipe, seed, replace(model, classes=classes, flat=flat))
 
-    def _adopt(self, recipe: Recipe, seed: int, model: Model) -> Self:
+    def adopt(self, recipe: Recipe, seed: int, model: Model) -> Self:
+        """Take a model that was fitted or read elsewhere."""
         self.recipe_, self.seed_, self.model_, self.label_names_ = (
             recipe,
             seed,
@@ -140,7 +142,7 @@ class Classifier(ScikitLearnHooks):
             list(model.label_names),
         )
         schema, label_count = model.encoding.schema, len(model.label_names)
-        self.n_features_in_ = len(schema.feature_roles) or schema.width
+        self.n_features_in_ = len(schema.feature_names) or schema.width
         vars(self).pop("feature_names_in_", None)
         if schema.feature_names:
             self.feature_names_in_ = np.array(schema.feature_names, object)
@@ -156,7 +158,8 @@ class Classifier(ScikitLearnHooks):
 
     def conformed(self, X: Any) -> Table:
         """Any accepted form of rows, as a table with the model's columns."""
-        return self.fitted.encoding.schema.conform(X.table if isinstance(X, Dataset) else as_table(X))
+        schema = self.fitted.encoding.schema
+        return schema.conform(X.table if isinstance(X, Dataset) else schema.unwrapped(as_table(X)))
 
     def predict_proba(self, X: Any) -> Floats:
         """Scores (n, q) in (0, 1), which the ranking metrics use. A flat y gives (n, 2)."""
@@ -224,6 +227,7 @@ def load_recipe(recipe: Any, settings: Mapping[str, Any] | None = None, seed: in
 
 def load_model(path: str | os.PathLike[str]) -> Classifier:
     with stage("opening the model"):
+        interpreters()  # They define the classes in which a model keeps its reading of the labels.
         recipe, seed, model = read_model(path)
     try:
         if not isinstance(model, Model):
@@ -235,4 +239,4 @@ def load_model(path: str | os.PathLike[str]) -> Classifier:
         raise
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
         raise ModelFileError(f"{path}: the model file is damaged or was altered: {error}") from None
-    return load_recipe(recipe, seed=seed)._adopt(recipe, seed, model)
+    return load_recipe(recipe, seed=seed).adopt(recipe, seed, model)
