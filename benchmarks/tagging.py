@@ -69,37 +69,64 @@ def accepted(runs=30):
             errors.append(headline_error(name, pool, result))
             doubtful.append(result.counts["doubtful"] / 300)
             for target, outcomes in found.items():
-                frame = result.frame if target == 0.9 else lw.tag(sheet, model=result.model, target=target, next=0)
+                frame = (
+                    result.frame
+                    if target == 0.9
+                    else lw.tag(sheet, model=result.model, target=target, next=0)
+                )
                 taken = (frame.lw_status == "accepted").to_numpy()
-                reached = taken.any() and min(quality(cells(name, pool.tags[taken]), cells(name, frame.lw_tags[taken]))[1:])
+                reached = taken.any() and min(
+                    quality(cells(name, pool.tags[taken]), cells(name, frame.lw_tags[taken]))[1:]
+                )
                 outcomes.append((taken.sum() / (len(pool) - 300), reached))
         first = name, f"{np.mean(errors):+.3f}", f"{np.abs(errors).mean():.3f}", f"{np.mean(doubtful):.1%}"
         for target, outcomes in found.items():
             shares, reached = np.array(outcomes).T
             reached = reached[shares > 0]
             last = ((reached >= target).sum(), f"{reached.mean():.3f}") if len(reached) else ("", "")
-            row(*(first if target == 0.9 else [""] * 4), str(target), f"{shares.mean():.0%}", len(reached), *last)
+            row(
+                *(first if target == 0.9 else [""] * 4),
+                str(target),
+                f"{shares.mean():.0%}",
+                len(reached),
+                *last,
+            )
 
 
 def picks(runs=8):
     heading(
         f"Micro-F1 on the test rows, {runs} runs",
-        *("set", "200 random", "300 random", "200 from `next`", "its headline less truth", "that error's mean size"),
+        *(
+            "set",
+            "200 random",
+            "300 random",
+            "200 from `next`",
+            "its headline less truth",
+            "that error's mean size",
+        ),
     )
     for name in SETS:
         found, errors, test = [], [], few(name, "test")
         for seed in range(runs):
             # Each run sees another part of the pool, or the first picks would always be the same.
             pool = few(name, "pool").sample(frac=0.85, random_state=seed).reset_index(drop=True)
-            results = [tagged(name, partly(pool, np.arange(count)), next=0, seed=seed) for count in (200, 300)]
+            results = [
+                tagged(name, partly(pool, np.arange(count)), next=0, seed=seed) for count in (200, 300)
+            ]
             rows = []
             for _ in range(4):
-                rows += np.flatnonzero(tagged(name, partly(pool, rows), next=50, seed=seed).frame.lw_status == "next").tolist()
+                rows += np.flatnonzero(
+                    tagged(name, partly(pool, rows), next=50, seed=seed).frame.lw_status == "next"
+                ).tolist()
             results.append(tagged(name, partly(pool, rows), next=0, seed=seed))
             errors.append(headline_error(name, pool, results[-1]))
             with rows_will_recur():
-                found.append([quality(cells(name, test.tags), each.model.predict(test) > 0)[0] for each in results])
-        row(name, *map(mean_and_error, zip(*found)), f"{np.mean(errors):+.3f}", f"{np.abs(errors).mean():.3f}")
+                found.append(
+                    [quality(cells(name, test.tags), each.model.predict(test) > 0)[0] for each in results]
+                )
+        row(
+            name, *map(mean_and_error, zip(*found)), f"{np.mean(errors):+.3f}", f"{np.abs(errors).mean():.3f}"
+        )
 
 
 def spoilt(Y, how, rng):
@@ -127,7 +154,15 @@ def doubtful(runs=3, count=600):
 
     heading(
         f"Average precision in finding spoilt rows, {runs} runs",
-        *("set", "tags", "cleanlab, frozen", "cleanlab, our scores", "`lw_confidence`", "found by `doubtful`", "of which spoilt"),
+        *(
+            "set",
+            "tags",
+            "cleanlab, frozen",
+            "cleanlab, our scores",
+            "`lw_confidence`",
+            "found by `doubtful`",
+            "of which spoilt",
+        ),
     )
     for name in SETS:
         pool, names = few(name, "pool"), few(name, "labels").tag.to_numpy()
@@ -142,14 +177,29 @@ def doubtful(runs=3, count=600):
                 sheet.loc[rows, "tags"] = [";".join(names[own]) or "[]" for own in Y]
                 result, frozen = tagged(name, sheet, next=0, seed=seed), np.zeros(Y.shape)
                 for train, test in KFold(5, shuffle=True, random_state=seed).split(rows):
-                    frozen[test] = text_peers.balanced_head(vectors[rows[train]], Y[train] * 1, vectors[rows[test]])
+                    frozen[test] = text_peers.balanced_head(
+                        vectors[rows[train]], Y[train] * 1, vectors[rows[test]]
+                    )
                 ours, frame = result.model.fitted.record.held_out.at(rows).scores, result.frame.iloc[rows]
                 rankings = cleanlab(Y, frozen), cleanlab(Y, ours), -frame.lw_confidence
                 marked = (frame.lw_status == "doubtful").to_numpy()
                 hits = (marked & is_spoilt).sum()
-                found.append([*(average_precision_score(is_spoilt, each) for each in rankings), hits, is_spoilt.sum(), marked.sum()])
+                found.append(
+                    [
+                        *(average_precision_score(is_spoilt, each) for each in rankings),
+                        hits,
+                        is_spoilt.sum(),
+                        marked.sum(),
+                    ]
+                )
             *precisions, hits, spoilt_rows, marked_rows = np.mean(found, axis=0)
-            row(name, how, *(f"{value:.2f}" for value in precisions), f"{hits / spoilt_rows:.0%}", f"{hits / marked_rows:.0%}")
+            row(
+                name,
+                how,
+                *(f"{value:.2f}" for value in precisions),
+                f"{hits / spoilt_rows:.0%}",
+                f"{hits / marked_rows:.0%}",
+            )
 
 
 if __name__ == "__main__":

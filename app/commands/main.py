@@ -1,19 +1,18 @@
 """The command line. Each command is a module with `add_arguments` and `run`, imported on demand."""
 
 import argparse
+import errno
 import os
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any
 
 from labelweave import __version__
-import errno
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 
 COMMANDS = {
     "recipe": "evaluate a recipe by cross-validation",
@@ -109,6 +108,9 @@ def _run(arguments: argparse.Namespace) -> int:
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EIO):
             raise
-        print(f"error: {error.filename or 'standard output'} cannot be written: {error.strerror}", file=sys.stderr)
+        print(
+            f"error: {error.filename or 'standard output'} cannot be written: {error.strerror}",
+            file=sys.stderr,
+        )
         _discard_output()
         return 2

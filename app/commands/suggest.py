@@ -4,10 +4,10 @@ from argparse import ArgumentParser, Namespace
 
 from labelweave import load_model, suggest
 from labelweave.app.commands import options
-from labelweave.app.output.tags import tags_cells
 from labelweave.app.insight.rows import all_rows, identifiers
 from labelweave.app.insight.suggest import uncertainty
 from labelweave.app.output.spreadsheet import write_rows
+from labelweave.app.output.tags import tags_cells
 from labelweave.core import stage
 
 

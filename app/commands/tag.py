@@ -21,12 +21,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     source.add_argument("--model", help="a saved model to use, in place of fitting one")
     parser.add_argument("--save", metavar="MODEL", help="also write the fitted model")
     parser.add_argument(
-        "--target", type=float, default=0.9, help="the precision and recall that accepted rows reach (default: 0.9)"
+        "--target",
+        type=float,
+        default=0.9,
+        help="the precision and recall that accepted rows reach (default: 0.9)",
     )
-    parser.add_argument("--next", type=int, metavar="N", help="how many rows to mark for labelling (default: up to 20)")
+    parser.add_argument(
+        "--next", type=int, metavar="N", help="how many rows to mark for labelling (default: up to 20)"
+    )
     parser.add_argument("--report", metavar="FILE.html", help="also write a page that explains the result")
     parser.add_argument("--json", action="store_true", help="print the summary as JSON")
-    parser.add_argument("--groups", metavar="COLUMN", help="rows that share this column's value belong together")
+    parser.add_argument(
+        "--groups", metavar="COLUMN", help="rows that share this column's value belong together"
+    )
     options.add_settings(parser)
     add_rename(parser)
     options.add_reading(parser)
@@ -48,8 +55,10 @@ def _check_outputs(arguments: Namespace) -> None:
 
 def run(arguments: Namespace) -> None:
     _check_outputs(arguments)
-    reading: dict[str, Any] = options.loading_options(arguments) | {"groups": arguments.groups, "rename": renames(arguments)}
-    unset = (None, {}, "unknown")
+    reading: dict[str, Any] = options.loading_options(arguments) | {
+        "groups": arguments.groups,
+        "rename": renames(arguments),
+    }
     result = tagging(
         arguments.data,
         arguments.labels,
@@ -59,10 +68,12 @@ def run(arguments: Namespace) -> None:
         target=arguments.target,
         next=arguments.next,
         seed=arguments.seed,
-        **{name: value for name, value in reading.items() if value not in unset},
+        **{name: value for name, value in reading.items() if value not in (None, {}, "unknown")},
     )
     if arguments.save and result.model is None:
-        raise LabelweaveError(f"{arguments.data}: it has no labelled rows to fit a model on, so leave out --save")
+        raise LabelweaveError(
+            f"{arguments.data}: it has no labelled rows to fit a model on, so leave out --save"
+        )
     with stage("writing the sheet"):
         result.write(arguments.out)
     if arguments.save and result.model:
@@ -75,4 +86,8 @@ def run(arguments: Namespace) -> None:
         print_json(result.summary)
         return
     written = " and ".join(filter(None, (arguments.out, arguments.save, arguments.report)))
-    print("\n".join(map(printable, [*result.lines, f"Wrote {written}.", *(f"note: {line}" for line in result.about)])))
+    print(
+        "\n".join(
+            map(printable, [*result.lines, f"Wrote {written}.", *(f"note: {line}" for line in result.about)])
+        )
+    )

@@ -26,18 +26,28 @@ def tags_and_scores(model: Model, table: Table, top: int | None) -> tuple[list[l
     if top is None:
         return names_on(margins > 0, model.label_names), scores.round(6)
     best = np.argsort(-scores, axis=1, kind="stable")[:, :top]
-    return np.array(model.label_names, object)[best].tolist(), np.take_along_axis(scores, best, axis=1).round(6)
+    return np.array(model.label_names, object)[best].tolist(), np.take_along_axis(scores, best, axis=1).round(
+        6
+    )
 
 
 def record_of_text(model: Model, text: str) -> dict[str, str]:
     roles = model.encoding.schema.feature_roles
     if len(texts := [name for name, role in roles.items() if role == "text"]) != 1:
         has = f"the text columns {listed(texts)}" if texts else "no text column"
-        raise DataError(f"one text needs a model with one text column, and this has {has}. Pass a row with --data")
+        raise DataError(
+            f"one text needs a model with one text column, and this has {has}. Pass a row with --data"
+        )
     return {texts[0]: text}
 
 
-def table_for(model: Model, records: Sequence[Mapping[str, Any]], rename: Mapping[str, str], source: str, **spellings: Any) -> Table:
+def table_for(
+    model: Model,
+    records: Sequence[Mapping[str, Any]],
+    rename: Mapping[str, str],
+    source: str,
+    **spellings: Any,
+) -> Table:
     """Records as a table that conforms to the model. A key that they lack is a missing value, as in a file."""
     if odd := [number for number, record in enumerate(records, 1) if not isinstance(record, Mapping)]:
         raise DataError(f"{source}: each row must be an object in braces, and row {odd[0]} is not")
@@ -51,8 +61,13 @@ def table_for(model: Model, records: Sequence[Mapping[str, Any]], rename: Mappin
     return next(stream_rows(model, raw, **spellings)).table
 
 
-def answers_for(model: Model, table: Table, records: Sequence[Mapping[str, Any]], top: int | None) -> list[dict[str, Any]]:
-    names, ids = score_names(model, top), [name for name in model.encoding.schema.id_names if name in table.cells]
+def answers_for(
+    model: Model, table: Table, records: Sequence[Mapping[str, Any]], top: int | None
+) -> list[dict[str, Any]]:
+    names, ids = (
+        score_names(model, top),
+        [name for name in model.encoding.schema.id_names if name in table.cells],
+    )
     answers, reasons = [], strangers(model, table).reasons
     for row, (tags, scores) in enumerate(zip(*tags_and_scores(model, table, top))):
         # An id goes back in the type that it came in.
@@ -72,4 +87,6 @@ def predict_records(
     """For each mapping from columns to values, one with its ids, `tags`, the scores, and perhaps a `warning`."""
     if not records:
         return []
-    return answers_for(model.fitted, table_for(model.fitted, records, rename or {}, "the records"), records, top)
+    return answers_for(
+        model.fitted, table_for(model.fitted, records, rename or {}, "the records"), records, top
+    )

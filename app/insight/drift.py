@@ -34,7 +34,9 @@ def _profile_of(model: Model) -> Profile:
         return model.profile
     roles, blank = model.encoding.schema.feature_roles, np.array([""], object)
     categories = tuple(
-        Categories(np.ones(coder.encode(blank).shape[1], bool), 2 * _RARE) if roles[name] == "category" else None
+        Categories(np.ones(coder.encode(blank).shape[1], bool), 2 * _RARE)
+        if roles[name] == "category"
+        else None
         for name, coder in model.encoding.coders
     )
     named = dict.fromkeys(name for name, role in roles.items() if role == "category")

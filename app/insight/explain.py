@@ -13,6 +13,7 @@ from labelweave.core import (
     DataError,
     Floats,
     Model,
+    Nested,
     Table,
     all_remarks,
     all_tallies,
@@ -20,7 +21,6 @@ from labelweave.core import (
     name_of,
 )
 from labelweave.core.numerics.arrays import is_sparse, logit
-from labelweave.core import Nested
 
 _WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]+(?:['’]\w+)?")
 _MOST_CHANGES = 1000

@@ -9,7 +9,19 @@ import numpy as np
 from labelweave.app.insight.drift import Drift
 from labelweave.app.insight.rows import all_rows
 from labelweave.app.insight.trust import Trust
-from labelweave.core import Bools, Classifier, DataError, Floats, Index, Labels, Model, Table, listed, stage
+from labelweave.core import (
+    Bools,
+    Classifier,
+    DataError,
+    Dataset,
+    Floats,
+    Index,
+    Labels,
+    Model,
+    Table,
+    listed,
+    stage,
+)
 from labelweave.core.numerics.arrays import ratio
 from labelweave.core.pipeline.estimate import figures_of
 from labelweave.core.pipeline.record import fingerprints
@@ -42,13 +54,16 @@ class Score:
         return "\n".join(self.lines)
 
     def _repr_html_(self) -> str:
-        rows = (f"<tr><th>{escape(name)}</th><td>{value:.4f}</td></tr>" for name, value in self.metrics.items())
+        rows = (
+            f"<tr><th>{escape(name)}</th><td>{value:.4f}</td></tr>" for name, value in self.metrics.items()
+        )
         return "".join(f"<p>{escape(line)}</p>" for line in self.lines) + f"<table>{''.join(rows)}</table>"
 
 
 def score(model: Classifier, data: Any, **reading: Any) -> Score:
     """Measure a fitted model on the labelled rows of a file, a data frame or a data set."""
-    rows, fitted = all_rows(model, getattr(data, "test", data) if _has_test(data) else data, **reading).merged(), model.fitted
+    data = data.test if isinstance(data, Dataset) and data.holds_out else data
+    rows, fitted = all_rows(model, data, **reading).merged(), model.fitted
     if rows.labels is None or not rows.labelled.any():
         columns = f" It looks for them in {listed(fitted.label_columns)}" if fitted.label_columns else ""
         raise DataError(f"{rows.table.source}: it has no labelled row to score the model on.{columns}")
@@ -63,23 +78,23 @@ def score(model: Classifier, data: Any, **reading: Any) -> Score:
     groups = np.arange(len(table)) if table.groups is None else table.groups
     counts, label_count = truth.positive.sum(axis=0).tolist(), len(fitted.label_names)
     metrics = dict.fromkeys([*model.recipe_.evaluate.metrics, "micro_f1"])
-    summary = {
+    summary: dict[str, Any] = {
         "rows": len(table),
         "trained_on": int(seen.sum()),
         "metrics": measure(truth, all_scores, on, list(metrics), truth.names),
         "new_rows": figures_of(truth.take(new), on[new], groups[new]).summary() if len(new) else None,
         "expected": _expected(fitted, scores[new], margins[new] > 0),
-        "unknown_tags": {name: count for name, count in list(zip(truth.names, counts))[label_count:] if count},
+        "unknown_tags": {
+            name: count for name, count in list(zip(truth.names, counts))[label_count:] if count
+        },
         "unseen_categories": drift.unseen_values,
         "changed_columns": drift.summary(),
         "per_label": _per_label(truth, on),
     }
     summary["retrain"], summary["verdict"] = _verdict(summary, sum(counts))
-    return Score(summary, [*_figure_lines(summary, fitted), *_differences(summary, drift), summary["verdict"]])
-
-
-def _has_test(data: Any) -> bool:
-    return getattr(data, "holds_out", False) is True
+    return Score(
+        summary, [*_figure_lines(summary, fitted), *_differences(summary, drift), summary["verdict"]]
+    )
 
 
 def _trained_on(model: Model, table: Table) -> Bools:
@@ -103,7 +118,9 @@ def _expected(model: Model, scores: Floats, on: Bools) -> dict[str, float] | Non
 
 
 def _per_label(truth: Labels, on: Bools) -> dict[str, dict[str, Any]]:
-    right, given, true = (cells.sum(axis=0) for cells in (on & truth.positive, on & truth.known, truth.positive))
+    right, given, true = (
+        cells.sum(axis=0) for cells in (on & truth.positive, on & truth.known, truth.positive)
+    )
     columns = zip(true.tolist(), ratio(right, given, np.nan).tolist(), ratio(right, true, np.nan).tolist())
     return {name: dict(zip(("rows", "precision", "recall"), own)) for name, own in zip(truth.names, columns)}
 
@@ -132,9 +149,7 @@ def _figure_lines(summary: dict[str, Any], model: Model) -> list[str]:
 def _differences(summary: dict[str, Any], drift: Drift) -> list[str]:
     lines, changed = drift.sentences(), {change.column for change in drift.changes}
     if unknown := summary["unknown_tags"]:
-        lines.append(
-            f"The model does not know the tag {listed(unknown, 12)}. Its {sum(unknown.values()):,} uses count as missed."
-        )
+        lines.append(f"The model does not know the tag {listed(unknown, 12)}. Such tags count as missed.")
     for column, values in list(summary["unseen_categories"].items())[:6]:
         if column not in changed:
             lines.append(f"The column {column!r} has values that no training row had: {listed(values, 5)}.")
@@ -145,21 +160,37 @@ def _verdict(summary: dict[str, Any], true_tags: int) -> tuple[bool | None, str]
     """Whether to retrain, or None if these rows cannot tell; and why."""
     found, expected = summary["new_rows"], summary["expected"]
     if not found:
-        return None, "No verdict: the model was trained on all these rows. Score it on rows that it has not seen."
+        return (
+            None,
+            "No verdict: the model was trained on all these rows. Score it on rows that it has not seen.",
+        )
     if sum(summary["unknown_tags"].values()) >= max(_NOTABLE_SHARE * true_tags, 2):
         return True, "Retrain: these rows have tags that the model cannot give."
     f1 = found["micro_f1"]
     # Both figures are uncertain, so a fall must stand out from the two together.
-    slack = expected and max(np.hypot(f1["high"] - f1["value"], expected["micro_f1"] - expected["micro_f1_low"]), _TOLERANCE)
+    slack = expected and max(
+        np.hypot(f1["high"] - f1["value"], expected["micro_f1"] - expected["micro_f1_low"]), _TOLERANCE
+    )
     fall = expected and expected["micro_f1"] - f1["value"]
     if expected and fall > slack:
         if summary["changed_columns"] or expected["on_these_rows"] - f1["value"] > slack:
             return True, "Retrain: the model does worse on these rows than it should."
-        return True, "Retrain: these rows are harder than the training rows, as the model foresaw. It can learn from them."
-    if any(change["share"] > 0.5 for change in summary["changed_columns"]) and (not expected or fall > _TOLERANCE):
-        return True, "Retrain, or restore the columns that changed: the model has not learned what they now hold."
+        return (
+            True,
+            "Retrain: these rows are harder than the training rows, as the model foresaw. It can learn from them.",
+        )
+    if any(change["share"] > 0.5 for change in summary["changed_columns"]) and (
+        not expected or fall > _TOLERANCE
+    ):
+        return (
+            True,
+            "Retrain, or restore the columns that changed: the model has not learned what they now hold.",
+        )
     if not expected:
         return None, "No verdict: the model holds no estimate to compare with. Judge by the figures above."
     if found["rows"] < _FEWEST_ROWS or (fall > 2 * _TOLERANCE):
-        return None, f"No verdict: {found['rows']:,} new rows are too few to tell a fall from chance. Label more."
+        return (
+            None,
+            f"No verdict: {found['rows']:,} new rows are too few to tell a fall from chance. Label more.",
+        )
     return False, "No need to retrain: the model does as well as expected."

@@ -57,14 +57,17 @@ class Encoded:
         return self.encoding.transform(self.table[rows]) if self._whole is None else self._whole[rows]
 
     def decide(self, model: Model, rows: Index) -> tuple[Floats, Floats]:
-        return model.decide(self.table[rows]) if self._whole is None else model.decide_encoded([self.take(rows)])
+        return (
+            model.decide(self.table[rows]) if self._whole is None else model.decide_encoded([self.take(rows)])
+        )
 
     def is_empty(self, rows: Index) -> Bools:
         """Whether each has only text, and nothing written there."""
         roles = self.encoding.schema.feature_roles
         if set(roles.values()) != {"text"}:
             return np.zeros(len(rows), bool)
-        return np.all([[is_missing(text) for text in self.table.cells[name][rows]] for name in roles], axis=0)
+        blanks = [[is_missing(text) for text in self.table.cells[name][rows]] for name in roles]
+        return np.asarray(np.all(blanks, axis=0))
 
 
 def suggest(model: Classifier, data: Any, n: int = 10) -> Index:

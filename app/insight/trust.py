@@ -15,8 +15,11 @@ from labelweave.core.pipeline.record import HeldOut
 FEWEST_WITNESSES = 20
 """Rows are accepted only if this many groups of held-out rows are at least as sure."""
 _Z = 1.28
-_OPTIMISM = 3.0  # The model's blend and cut were chosen on the held-out rows, which hides about this many errors.
+_OPTIMISM = (
+    3.0  # The model's blend and cut were chosen on the held-out rows, which hides about this many errors.
+)
 _BORROWED_ERRORS = 10.0
+_NEARLY_AS_SURE = 0.08
 _LARGEST_LOGIT = 9.0
 _MOST_CELLS = 500_000
 
@@ -43,7 +46,8 @@ class Correction:
         return cls((1 + slopes[0, 0], *slopes[1:, 0]), float(bias[0]))
 
     def apply(self, *inputs: Any) -> Floats:
-        return sigmoid(sum(slope * values for slope, values in zip(self.slopes, inputs)) + np.float64(self.bias))
+        terms = [slope * values for slope, values in zip(self.slopes, inputs)]
+        return sigmoid(np.asarray(sum(terms) + self.bias))
 
 
 @dataclass(frozen=True)
@@ -80,7 +84,7 @@ class Trust:
 
     def __init__(self, held_out: HeldOut) -> None:
         self.held_out, self._cells = held_out, held_out.known & ~held_out.sole
-        self.judged = held_out.known.any(axis=0)
+        self.judged = np.asarray(held_out.known.any(axis=0))
         """For each label, whether anything is known of its quality."""
         self.unmet = float((held_out.sole & held_out.positive).sum() / len(held_out))
         """How many tags a new row has that the model has never met."""
@@ -91,7 +95,8 @@ class Trust:
         return np.where(self.judged, self._of_cells.apply(bounded_logits(scores), on), scores)
 
     def expected(self, probabilities: Floats, on: Bools, cells: Bools | None = None) -> Tally:
-        counted = probabilities * (cells := self.judged if cells is None else cells)
+        cells = self.judged if cells is None else cells
+        counted = probabilities * cells
         return Tally((on & cells).sum(axis=1), (counted * on).sum(axis=1), counted.sum(axis=1) + self.unmet)
 
     @cached_property
@@ -114,13 +119,15 @@ class Trust:
     def confidence(self, probabilities: Floats, on: Bools) -> Floats:
         """For each row, the chance that every one of its decisions is right."""
         own = bounded_logits(all_right(self._own_probabilities, self.held_out.on, self._cells))
-        correction = Correction.fitted(~self.observed.errors.any(axis=0), own)
+        correction = Correction.fitted(self.observed.errors.sum(axis=0) == 0, own)
         return correction.apply(bounded_logits(all_right(probabilities, on, self.judged)))
 
     def headline(self, rows: Tally) -> dict[str, float]:
         """The rows' expected figures. The interval of micro-F1 is as wide as that of the held-out rows."""
         seen, figures = self.observed, rows.figures()
-        parts, wholes = (np.bincount(self._groups, side) for side in (2 * seen.right, seen.given + seen.true))
+        parts, wholes = (
+            1.0 * np.bincount(self._groups, side) for side in (2 * seen.right, seen.given + seen.true)
+        )
         middle, *ends = share_interval(parts, wholes)
         low, high = np.clip(figures["micro_f1"] + np.array(ends) - middle, 0, 1).tolist()
         return figures | {"micro_f1_low": low, "micro_f1_high": high}
@@ -132,7 +139,7 @@ class Trust:
         held-out rows that are as sure.
         """
         order, own_order = np.argsort(rows.risk, kind="stable"), np.argsort(self.foreseen.risk, kind="stable")
-        as_sure = self.foreseen.risk[own_order].searchsorted(rows.risk[order], "right")
+        as_sure = self.foreseen.risk[own_order].searchsorted(rows.risk[order] + _NEARLY_AS_SURE, "right")
 
         def among_as_sure(values: Any) -> Floats:
             running = np.cumsum(values[..., own_order], axis=-1)
@@ -145,7 +152,9 @@ class Trust:
         # The accepted rows have their own luck, beside that of the held-out ones.
         z = _Z * np.sqrt(1 + min(1.0, len(own_order) / max(len(order), 1)))
         most = counted + z * np.sqrt(self._clustering(observed - usual_ratio * foreseen, observed) * counted)
-        wrong, missed = np.cumsum(rows.errors[:, order], axis=1) * most / (among_as_sure(foreseen) + _BORROWED_ERRORS)
+        wrong, missed = (
+            np.cumsum(rows.errors[:, order], axis=1) * most / (among_as_sure(foreseen) + _BORROWED_ERRORS)
+        )
         given = np.cumsum(rows.given[order])
         right = np.maximum(given - wrong, 0.0)
         bound = np.minimum(ratio(right, given), ratio(right, right + missed))

@@ -39,7 +39,9 @@ def defused(text: str) -> str:
 def json_text(value: Any) -> str:
     """As `json.dumps`, but a Decimal keeps its digits, a date is text, and NaN is null."""
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{json_text(str(key))}: {json_text(item)}" for key, item in value.items()) + "}"
+        return (
+            "{" + ", ".join(f"{json_text(str(key))}: {json_text(item)}" for key, item in value.items()) + "}"
+        )
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(json_text, value)) + "]"
     if isinstance(value, float | Decimal):
@@ -65,9 +67,13 @@ def write_rows(path: str | Path | None, header: Sequence[str], rows: Iterable[Ro
     body = chain(list(islice(remaining, 1)), remaining)
     with nullcontext(sys.stdout.buffer) if path is None else atomic_write(path) as stream:
         if suffix == ".xlsx":
-            write_workbook(stream, chain([header], ([*texts, *numbers] for texts, numbers in body)), str(path))
+            write_workbook(
+                stream, chain([header], ([*texts, *numbers] for texts, numbers in body)), str(path)
+            )
         elif suffix == ".jsonl":
-            stream.writelines(json_line(dict(zip(header, [*texts, *numbers]))).encode() for texts, numbers in body)
+            stream.writelines(
+                json_line(dict(zip(header, [*texts, *numbers]))).encode() for texts, numbers in body
+            )
         else:
             guarded = ([*map(defused, texts), *numbers] for texts, numbers in chain([(header, ())], body))
             _write_cells(stream, guarded, "\t" if suffix == ".tsv" else ",", "utf-8")

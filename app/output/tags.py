@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -22,4 +23,4 @@ def tags_cells(on: Bools, names: Sequence[str]) -> list[str]:
 def names_on(on: Bools, names: Sequence[str]) -> list[list[str]]:
     rows, places = np.nonzero(on)
     named, ends = np.array(names, object)[places].tolist(), rows.searchsorted(np.arange(len(on) + 1)).tolist()
-    return [named[start:end] for start, end in zip(ends, ends[1:])]
+    return [named[start:end] for start, end in pairwise(ends)]

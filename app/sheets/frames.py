@@ -16,11 +16,15 @@ def tagged_frame(data: Any, file_options: dict[str, Any], columns: Columns) -> A
         try:
             pandas = import_module("pandas")
         except ImportError:
-            raise LabelweaveError("giving a file back as a data frame needs pandas. tagging(...).write needs none") from None
+            raise LabelweaveError(
+                "giving a file back as a data frame needs pandas. tagging(...).write needs none"
+            ) from None
         (sheet := original.sheet()).with_numbers()
         sheet.add(columns)
         return pandas.DataFrame(sheet.columns())
-    placed = spread(columns, original.data_rows, len(data)) if len(columns["lw_status"]) < len(data) else columns
+    placed = (
+        spread(columns, original.data_rows, len(data)) if len(columns["lw_status"]) < len(data) else columns
+    )
     if hasattr(data, "assign"):
         return data.assign(**placed)
     polars = import_module("polars")
@@ -29,4 +33,7 @@ def tagged_frame(data: Any, file_options: dict[str, Any], columns: Columns) -> A
 
 def spread(columns: Columns, rows: list[int], count: int) -> Columns:
     """The columns for `count` rows, of which those outside `rows` are no data and get None."""
-    return {name: list(map(dict(zip(rows, values, strict=True)).get, range(count))) for name, values in columns.items()}
+    return {
+        name: list(map(dict(zip(rows, values, strict=True)).get, range(count)))
+        for name, values in columns.items()
+    }

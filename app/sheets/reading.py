@@ -19,8 +19,8 @@ from labelweave.app.sheets.sheet import Sheet, sheet_of_columns
 from labelweave.core import Source, Table, cell_text, import_extra, open_data, parsed_by_library, stack_tables
 from labelweave.core.numerics.budget import require_memory
 from labelweave.core.parts.interpreter import unwrapped
-from labelweave.core.pipeline.opening import reader_of
 from labelweave.core.parts.settings import name_of
+from labelweave.core.pipeline.opening import reader_of
 from labelweave.plugins.readers.delimited import dialect_of
 from labelweave.plugins.readers.grid import header_line
 from labelweave.plugins.readers.json_lines import rows_of
@@ -59,12 +59,16 @@ class Original:
                 return sheet_of_columns(self.arrow_table().to_pydict(), self.data_rows)
         if records := self.records():
             keys = dict.fromkeys(key for record in records for key in record)
-            return sheet_of_columns({key: [record.get(key) for record in records] for key in keys}, self.data_rows)
+            return sheet_of_columns(
+                {key: [record.get(key) for record in records] for key in keys}, self.data_rows
+            )
         return sheet_of_columns(_columns_of(self.raw), self.data_rows)
 
     def _of_lines(self, rows: dict[int, list[Any]], separator: str | None = None) -> Sheet:
         places = {line: place for place, line in enumerate(rows)}
-        return Sheet(list(rows.values()), places[header_of(rows)], [places[line] for line in self.data_rows], separator)
+        return Sheet(
+            list(rows.values()), places[header_of(rows)], [places[line] for line in self.data_rows], separator
+        )
 
     def arrow_table(self) -> Any:
         return import_extra("pyarrow.parquet", "parquet").ParquetFile(self.source.path).read()
@@ -74,7 +78,11 @@ class Original:
         if self.kind != "json_lines":
             return []
         text = _text(self.source).read()
-        decode, values, spaces = json.JSONDecoder(parse_float=Decimal).raw_decode, [], re.compile(r"[\s\ufeff]*")
+        decode, values, spaces = (
+            json.JSONDecoder(parse_float=Decimal).raw_decode,
+            [],
+            re.compile(r"[\s\ufeff]*"),
+        )
         end = 0
         while (start := spaces.match(text, end).end()) < len(text):  # type: ignore[union-attr]
             value, end = decode(text, start)
@@ -102,10 +110,14 @@ def _delimited_rows(source: Source) -> tuple[dict[int, list[Any]], str]:
     rows, first, whole = {}, 0, parser(lines, True)
     for cells in whole:
         # The reader trims the spaces before a cell. They stay, unless they stand before a quote.
-        typed = next(parser(lines[first : whole.line_num], False), [])
-        same = len(typed) == len(cells) and all(own.lstrip(" ") == cell.lstrip(" ") for own, cell in zip(typed, cells))
+        typed: list[str] = next(parser(lines[first : whole.line_num], False), [])
+        same = len(typed) == len(cells) and all(
+            own.lstrip(" ") == cell.lstrip(" ") for own, cell in zip(typed, cells)
+        )
         rows[first + 1], first = typed if same else cells, whole.line_num
-    if rows and rows[1] and _SEPARATOR_LINE.fullmatch(rows[1][0]):  # With this line, Excel would misread the text.
+    if (
+        rows and rows[1] and _SEPARATOR_LINE.fullmatch(rows[1][0])
+    ):  # With this line, Excel would misread the text.
         del rows[1]
     return rows, separator
 
@@ -127,7 +139,9 @@ def worksheet_values(source: Source, most: int | None = None) -> tuple[str, list
 
 def _columns_of(raw: Table) -> dict[str, list[Any]]:
     """For a format that is no sheet, such as ARFF: the reader's own columns and labels."""
-    require_memory(40.0 * len(raw) * raw.shape[1], f"{raw.source}: writing {raw.shape[1]:,} columns as a sheet")
+    require_memory(
+        40.0 * len(raw) * raw.shape[1], f"{raw.source}: writing {raw.shape[1]:,} columns as a sheet"
+    )
     if not raw.names:
         raw = replace(raw, number_names=tuple(f"feature_{j + 1}" for j in range(raw.shape[1])))
     numbers = dict(zip(raw.positions, raw.number_columns(list(raw.positions)).T))

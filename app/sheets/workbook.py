@@ -18,7 +18,13 @@ from labelweave.app.output.spreadsheet import SHEET_COLUMNS, workbook_text
 from labelweave.app.sheets.sheet import Columns, places_for
 from labelweave.core import LabelweaveError, import_extra
 
-STATUS_COLOURS = {"given": "E7EAEE", "doubtful": "F8C9C4", "accepted": "C9EBCF", "review": "FFF1B8", "next": "C5DDF8"}
+STATUS_COLOURS = {
+    "given": "E7EAEE",
+    "doubtful": "F8C9C4",
+    "accepted": "C9EBCF",
+    "review": "FFF1B8",
+    "next": "C5DDF8",
+}
 _WIDTHS = (32, 11, 15, 60)
 _ROW = re.compile(r"<((?:\w+:)?)row\b([^>]*?)(?:/>|>(.*?)</\1row>)", re.DOTALL)
 _CELL = re.compile(r"<((?:\w+:)?)c\b([^>]*?)(?:/>|>.*?</\1c>)", re.DOTALL)
@@ -36,7 +42,10 @@ def _letters(column: int) -> str:
 
 def _number(reference: str) -> int:
     """The column of a cell such as AB12, from 1."""
-    return sum((ord(letter) - 64) * 26**power for power, letter in enumerate(reversed(reference.rstrip("0123456789"))))
+    return sum(
+        (ord(letter) - 64) * 26**power
+        for power, letter in enumerate(reversed(reference.rstrip("0123456789")))
+    )
 
 
 @dataclass(frozen=True)
@@ -68,14 +77,19 @@ class Addition:
     def widened(self, reference: str) -> str:
         """A range that starts at the header and ends just before the new columns takes them in."""
         found = re.fullmatch(r"([A-Z]+(\d+)):([A-Z]+)(\d+)", reference)
-        if not (found and self.new_names and int(found[2]) == self.header and _number(found[3]) + 1 == min(self.new_names)):
+        if not (
+            found
+            and self.new_names
+            and int(found[2]) == self.header
+            and _number(found[3]) + 1 == min(self.new_names)
+        ):
             return reference
         return f"{found[1]}:{_letters(max(self.new_names))}{found[4]}"
 
 
 def copy_with(workbook: Path | IO[bytes], stream: IO[bytes], addition: Addition) -> None:
     with zipfile.ZipFile(workbook) as source, zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as target:
-        changed, styles = {}, {}
+        changed, styles = {}, dict[str, int]()
         for name in [name for name in source.namelist() if name.endswith("/styles.xml")][:1]:
             changed[name], styles = _with_colours(source.read(name).decode())
         changed[addition.part] = _with_columns(source.read(addition.part).decode(), addition, styles)
@@ -104,10 +118,15 @@ def _with_colours(styles: str) -> tuple[str, dict[str, int]]:
     ]
     with_fills, first_fill = _appended(styles, "fills", "fill", fills)
     formats = [
-        f'<xf numFmtId="0" fontId="0" fillId="{first_fill + n}" borderId="0" applyFill="1"/>' for n in range(len(fills))
+        f'<xf numFmtId="0" fontId="0" fillId="{first_fill + n}" borderId="0" applyFill="1"/>'
+        for n in range(len(fills))
     ]
     with_both, first = _appended(with_fills, "cellXfs", "xf", formats)
-    return (styles, {}) if min(first_fill, first) < 0 else (with_both, dict(zip(STATUS_COLOURS, range(first, 2**16))))
+    return (
+        (styles, {})
+        if min(first_fill, first) < 0
+        else (with_both, dict(zip(STATUS_COLOURS, range(first, 2**16))))
+    )
 
 
 def _cell(prefix: str, reference: str, value: Any, style: Any) -> str:
@@ -137,7 +156,13 @@ def _with_columns(sheet: str, addition: Addition, styles: dict[str, int]) -> str
             cells[column] = cell[0]
         first_name = next(iter(cells.values()), "").partition(">")[0]
         for name, place, letter, value in zip(addition.columns, addition.places, letters, values[number]):
-            style = _attribute(first_name, "s") if number == addition.header else styles.get(value) if name == "lw_status" else None
+            style = (
+                _attribute(first_name, "s")
+                if number == addition.header
+                else styles.get(value)
+                if name == "lw_status"
+                else None
+            )
             cells[place] = _cell(prefix, f"{letter}{number}", value, style)
         attributes = re.sub(r"""\sspans=["'][^"']*["']""", "", attributes)
         return f"<{prefix}row{attributes}>{''.join(cells[place] for place in sorted(cells))}</{prefix}row>"
@@ -190,4 +215,6 @@ def _wider_table(table: str, addition: Addition) -> str:
         return table
     last_id = max(map(int, re.findall(r"""tableColumn\b[^>]*?\sid=["'](\d+)""", table)), default=0)
     names = enumerate(addition.new_names.values(), last_id + 1)
-    return _appended(wider, "tableColumns", "tableColumn", [f'<tableColumn id="{n}" name="{name}"/>' for n, name in names])[0]
+    return _appended(
+        wider, "tableColumns", "tableColumn", [f'<tableColumn id="{n}" name="{name}"/>' for n, name in names]
+    )[0]

@@ -21,17 +21,25 @@ def check_destination(path: str | os.PathLike[str], data: Any) -> str:
     suffix, is_path = Path(path).suffix.lower(), isinstance(data, str | os.PathLike)
     if suffix not in _SUFFIXES:
         raise LabelweaveError(f"{path}: the output must end in .csv, .tsv, .xlsx, .parquet or .jsonl")
-    if suffix in (".xlsx", ".xlsm") and (suffix == ".xlsm") != (is_path and Path(data).suffix.lower() == ".xlsm"):
+    if suffix in (".xlsx", ".xlsm") and (suffix == ".xlsm") != (
+        is_path and Path(data).suffix.lower() == ".xlsm"
+    ):
         raise LabelweaveError(f"{path}: a workbook with macros ends in .xlsm, and any other in .xlsx")
     if is_path and os.path.exists(path) and os.path.exists(data) and os.path.samefile(path, data):
-        raise LabelweaveError(f"{path}: this is also the input, and would be overwritten. Choose another name")
+        raise LabelweaveError(
+            f"{path}: this is also the input, and would be overwritten. Choose another name"
+        )
     if suffix in _EXTRAS:
         import_extra(*_EXTRAS[suffix])
     return suffix
 
 
 def write_sheet(
-    path: str | os.PathLike[str], data: Any, file_options: dict[str, Any], columns: Columns, decimal_commas: bool
+    path: str | os.PathLike[str],
+    data: Any,
+    file_options: dict[str, Any],
+    columns: Columns,
+    decimal_commas: bool,
 ) -> None:
     suffix, original = check_destination(path, data), Original(data, **file_options)
     with atomic_write(path) as stream:
@@ -43,9 +51,14 @@ def write_sheet(
             stream.writelines(json_line(record).encode() for record in _records(original, columns))
         else:
             sheet = original.sheet()
-            separator = "\t" if suffix == ".tsv" else sheet.separator if sheet.separator in (";", "|") else ","
+            separator = (
+                "\t" if suffix == ".tsv" else sheet.separator if sheet.separator in (";", "|") else ","
+            )
             if decimal_commas and separator != ",":
-                columns = {**columns, "lw_confidence": [str(v).replace(".", ",") for v in columns["lw_confidence"]]}
+                columns = {
+                    **columns,
+                    "lw_confidence": [str(v).replace(".", ",") for v in columns["lw_confidence"]],
+                }
             sheet.add(columns)
             # Only the byte-order mark tells Excel that the text is UTF-8.
             write_delimited(stream, sheet.rows, separator, "utf-8-sig")
@@ -76,13 +89,19 @@ def _write_parquet(stream: IO[bytes], original: Original, columns: Columns) -> N
             return arrow.array([None if value is None else cell_text(value) for value in values])
 
     if original.kind != "parquet":
-        table = arrow.table({name: array(values) for name, values in _typed_columns(original, columns).items()})
+        table = arrow.table(
+            {name: array(values) for name, values in _typed_columns(original, columns).items()}
+        )
     else:
         table = original.arrow_table()
         placed = spread(columns, original.data_rows, len(table))
         for place, (name, values) in zip(places_for(placed, table.column_names), placed.items()):
             is_new = place >= table.num_columns
-            table = table.append_column(name, array(values)) if is_new else table.set_column(place, name, array(values))
+            table = (
+                table.append_column(name, array(values))
+                if is_new
+                else table.set_column(place, name, array(values))
+            )
     import_extra("pyarrow.parquet", "parquet").write_table(table, stream)
 
 
@@ -96,4 +115,8 @@ def _write_workbook(stream: IO[bytes], original: Original, columns: Columns, nam
     (sheet := original.sheet()).with_numbers()
     write_workbook(plain := io.BytesIO(), sheet.rows, name, sheet.header + 1)
     lines = [place + 1 for place in sheet.data]
-    copy_with(plain, stream, Addition("xl/worksheets/sheet1.xml", sheet.header + 1, sheet.rows[sheet.header], lines, columns))
+    copy_with(
+        plain,
+        stream,
+        Addition("xl/worksheets/sheet1.xml", sheet.header + 1, sheet.rows[sheet.header], lines, columns),
+    )

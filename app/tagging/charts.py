@@ -25,7 +25,10 @@ def line_chart(
     def text(left: float, top: float, anchor: str, words: str, style: str = "") -> str:
         return f'<text x="{left}" y="{top}" text-anchor="{anchor}" class="{style}">{escape(words)}</text>'
 
-    parts = [text(0, 12, "start", titles[1]), text(x((ticks[0] + ticks[-1]) / 2), _HEIGHT - 6, "middle", titles[0])]
+    parts = [
+        text(0, 12, "start", titles[1]),
+        text(x((ticks[0] + ticks[-1]) / 2), _HEIGHT - 6, "middle", titles[0]),
+    ]
     for level in 0, 0.25, 0.5, 0.75, 1:
         parts.append(f'<path class="rule" d="M{_LEFT} {y(level)}H{_WIDTH - _RIGHT}"/>')
         parts.append(text(_LEFT - 8, y(level) + 4, "end", formats[1](level)))

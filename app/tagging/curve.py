@@ -10,7 +10,9 @@ _SHARES = (0.125, 0.25, 0.5, 0.75)
 _MOST_JUDGED = 2000
 
 
-def learning_curve(trial: Trial, thresholder: Thresholder | None, held_out: HeldOut | None) -> list[tuple[int, float]]:
+def learning_curve(
+    trial: Trial, thresholder: Thresholder | None, held_out: HeldOut | None
+) -> list[tuple[int, float]]:
     """Labelled rows, and micro-F1. Every point is measured on the same rows, each scored without its own labels."""
     if held_out is None:
         return []

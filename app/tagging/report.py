@@ -45,14 +45,24 @@ class _Markup(str):
 
 
 def _cell(value: Any, tag: str, is_number: bool) -> str:
-    text = f"{value:,}" if isinstance(value, int) else "–" if value != value else f"{value:.0%}" if is_number and tag == "td" else value
+    text = (
+        f"{value:,}"
+        if isinstance(value, int)
+        else "–"
+        if value != value
+        else f"{value:.0%}"
+        if is_number and tag == "td"
+        else value
+    )
     return f"""<{tag}{' class="number"' * is_number}>{text if isinstance(text, _Markup) else escape(text)}</{tag}>"""
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[Any]], style: str = "") -> str:
     are_numbers = [isinstance(value, int | float) for value in rows[0]]
     lines = (
-        "".join(_cell(value, "td" if number else "th", is_number) for value, is_number in zip(row, are_numbers))
+        "".join(
+            _cell(value, "td" if number else "th", is_number) for value, is_number in zip(row, are_numbers)
+        )
         for number, row in enumerate([header, *rows])
     )
     return f'<table class="{style}"><tr>{"</tr><tr>".join(lines)}</tr></table>'
@@ -67,7 +77,11 @@ def _badge(status: str) -> _Markup:
 
 
 def report_page(
-    rows: Rows, found: Verdicts, model: Classifier | None, summary: dict[str, Any], curve: list[tuple[int, float]] | None
+    rows: Rows,
+    found: Verdicts,
+    model: Classifier | None,
+    summary: dict[str, Any],
+    curve: list[tuple[int, float]] | None,
 ) -> str:
     title = escape(f"Tags for {os.path.basename(rows.table.source)}")
     headline, *others = summary["lines"]
@@ -100,10 +114,14 @@ def _acceptance(found: Verdicts, summary: dict[str, Any]) -> Iterable[str]:
     target, lowest = summary["target"], min(50, int(summary["target"] * 10) * 10)
     points = [(level / 100, longest_run(found.bounds, level / 100) / pool) for level in range(lowest, 101)]
     yield "<h2>How many rows need no review?</h2>"
-    yield _paragraphs(f"The higher the target, the fewer rows reach it. The dot is your target of {target * 100:g}%.")
+    yield _paragraphs(
+        f"The higher the target, the fewer rows reach it. The dot is your target of {target * 100:g}%."
+    )
     titles = "target for precision and recall", "share of the unlabelled rows that can be accepted"
     marked = target, longest_run(found.bounds, target) / pool
-    yield line_chart(points, [level / 100 for level in range(lowest, 101, 10)], titles, ("{:.0%}".format,) * 2, marked)
+    yield line_chart(
+        points, [level / 100 for level in range(lowest, 101, 10)], titles, ("{:.0%}".format,) * 2, marked
+    )
 
 
 def _tags(held_out: HeldOut, names: list[str], rows: Rows, found: Verdicts) -> Iterable[str]:
@@ -113,7 +131,15 @@ def _tags(held_out: HeldOut, names: list[str], rows: Rows, found: Verdicts) -> I
     lines = []
     for j in sorted(range(len(names)), key=lambda j: -true[j])[:_MOST_TAGS]:
         f1 = 2 * right[j] / max(given[j] + true[j], 1)
-        verdict = "too few examples" if true[j] < _FEW_EXAMPLES else "good" if f1 >= 0.8 else "fair" if f1 >= 0.5 else "weak"
+        verdict = (
+            "too few examples"
+            if true[j] < _FEW_EXAMPLES
+            else "good"
+            if f1 >= 0.8
+            else "fair"
+            if f1 >= 0.5
+            else "weak"
+        )
         shares = (right[j] / whole[j] if whole[j] else np.nan for whole in (given, true))
         lines.append((names[j], true[j], *shares, uses[names[j]], verdict))
     header = ["Tag", "Examples", "Precision", "Recall", "Given by the model", "Quality"]
@@ -130,16 +156,22 @@ def _tags(held_out: HeldOut, names: list[str], rows: Rows, found: Verdicts) -> I
 def _growth(curve: list[tuple[int, float]] | None) -> Iterable[str]:
     yield "<h2>Would more labelled rows help?</h2>"
     if not curve or len(curve) < 3:
-        yield _paragraphs("A saved model cannot show this." if curve is None else "There are too few to tell yet.")
+        yield _paragraphs(
+            "A saved model cannot show this." if curve is None else "There are too few to tell yet."
+        )
         return
     (count, f1), (half, earlier) = curve[-1], curve[-3]
-    advice = "More will probably help." if f1 - earlier >= 0.01 else "More of the same will probably help little."
+    advice = (
+        "More will probably help." if f1 - earlier >= 0.01 else "More of the same will probably help little."
+    )
     yield _paragraphs(
         f"From {half:,} to {count:,} labelled rows, micro-F1 went from {earlier:.2f} to {f1:.2f}. {advice} This is "
         "measured on the labelled rows, so it can differ from the figure at the top."
     )
     formats = "{:,.0f}".format, "{:.2f}".format
-    yield line_chart(curve, [count * step / 4 for step in range(5)], ("labelled rows", "micro-F1"), formats, curve[-1])
+    yield line_chart(
+        curve, [count * step / 4 for step in range(5)], ("labelled rows", "micro-F1"), formats, curve[-1]
+    )
 
 
 def _confusions(held_out: HeldOut, names: list[str]) -> Iterable[str]:
@@ -152,7 +184,9 @@ def _confusions(held_out: HeldOut, names: list[str]) -> Iterable[str]:
     )
     yield "<h2>Which tags get confused?</h2>"
     if repeated := [(*pair, count) for pair, count in pairs.most_common(_PAIRS) if count > 1]:
-        yield _paragraphs("Examples that tell these apart help most. If people confuse them too, consider merging them.")
+        yield _paragraphs(
+            "Examples that tell these apart help most. If people confuse them too, consider merging them."
+        )
         yield _table(["The true tag", "The model gave", "Rows"], repeated)
     else:
         yield _paragraphs("No tag was taken for another more than once.")
@@ -163,7 +197,9 @@ def _described(table: Table, row: int) -> str:
     texts = sorted((table.cells[name][row] for name in table.with_role("text")), key=len, reverse=True)
     values = [f"{name}: {table.cells[name][row]}" for name in table.with_role("category")[:4]]
     names = (table.number_names or ())[:4]
-    values += [f"{name}: {cell_text(value)}" for name, value in zip(names, table[[row]].number_columns(names)[0])]
+    values += [
+        f"{name}: {cell_text(value)}" for name, value in zip(names, table[[row]].number_columns(names)[0])
+    ]
     words = " · ".join(filter(None, texts or values))
     place = table.place(row).removeprefix(f"{table.source}, ").capitalize()
     return f"{place}. {words[:_CHARACTERS]}{'…' * (len(words) > _CHARACTERS)}"
@@ -175,6 +211,8 @@ def _examples(table: Table, found: Verdicts) -> Iterable[str]:
     for status in "accepted", "review", "doubtful", "next":
         rows = rng.permutation(np.flatnonzero(statuses == status))
         rows = rows[np.argsort(found.confidences[rows])] if status == "doubtful" else rows
-        if lines := [(_described(table, row), ", ".join(found.tags[row]), found.notes[row]) for row in rows[:_EXAMPLES]]:
+        if lines := [
+            (_described(table, row), ", ".join(found.tags[row]), found.notes[row]) for row in rows[:_EXAMPLES]
+        ]:
             yield f"<h3>{_badge(status)} {'The most doubtful' if status == 'doubtful' else 'Drawn at random'}</h3>"
             yield _table(["Row", "Tags", "Note"], lines, "fixed")

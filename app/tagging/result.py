@@ -34,7 +34,12 @@ class Tagging:
         """The four columns, with a value for each row of data."""
         found, decisions = self.verdicts, self.rows.table.decisions
         cells = {tags: decisions.tags_cell(tags) if tags else "" for tags in set(map(tuple, found.tags))}
-        values = [cells[tuple(tags)] for tags in found.tags], found.statuses, found.confidences.round(4).tolist(), found.notes
+        values = (
+            [cells[tuple(tags)] for tags in found.tags],
+            found.statuses,
+            found.confidences.round(4).tolist(),
+            found.notes,
+        )
         items = self.items.tolist()
         return {name: [column[item] for item in items] for name, column in zip(TAGGING_COLUMNS, values)}
 
@@ -96,7 +101,9 @@ class Tagging:
     def page(self) -> str:
         from labelweave.app.tagging.report import report_page
 
-        return report_page(self.rows, self.verdicts, self.model, self.summary, self.curve() if self.curve else None)
+        return report_page(
+            self.rows, self.verdicts, self.model, self.summary, self.curve() if self.curve else None
+        )
 
     def report(self, path: str | os.PathLike[str]) -> None:
         write_text(path, self.page)
@@ -105,4 +112,6 @@ class Tagging:
         return "\n".join(self.lines)
 
     def _repr_html_(self) -> str:
-        return f'<iframe sandbox srcdoc="{escape(self.page)}" style="width:100%;height:40rem;border:0"></iframe>'
+        return (
+            f'<iframe sandbox srcdoc="{escape(self.page)}" style="width:100%;height:40rem;border:0"></iframe>'
+        )

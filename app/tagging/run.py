@@ -19,7 +19,16 @@ from labelweave.app.output.decisions import decision_lines
 from labelweave.app.tagging.curve import learning_curve
 from labelweave.app.tagging.result import Tagging
 from labelweave.app.tagging.statuses import with_model, without_model
-from labelweave.core import Classifier, DataError, Dataset, LabelweaveError, LabelweaveWarning, all_remarks, listed, stage
+from labelweave.core import (
+    Classifier,
+    DataError,
+    Dataset,
+    LabelweaveError,
+    LabelweaveWarning,
+    all_remarks,
+    listed,
+    stage,
+)
 from labelweave.core.pipeline.encoding import fit_encoding
 from labelweave.core.pipeline.estimator import checked_seed
 from labelweave.core.pipeline.model import fit_with_trial, reads_names
@@ -54,8 +63,12 @@ def tagging(
     if next is not None and (not isinstance(next, Integral) or next < 0):
         raise LabelweaveError(f"the number of rows to label next must be 0 or more, not {next}")
     if isinstance(data, Dataset):
-        raise DataError("tagging gives a sheet back, so pass it the path or the data frame, and not load_data's result")
-    result = partial(Tagging, data, {name: reading[name] for name in ("encoding", "sheet") if name in reading}, target)
+        raise DataError(
+            "tagging gives a sheet back, so pass it the path or the data frame, and not load_data's result"
+        )
+    result = partial(
+        Tagging, data, {name: reading[name] for name in ("encoding", "sheet") if name in reading}, target
+    )
     if model is None:
         if reading.pop("rename", None):
             raise LabelweaveError("--rename matches columns to a saved model's, so it needs --model")
@@ -63,7 +76,9 @@ def tagging(
 
     given = {"labels": labels, "recipe": recipe, "set": settings or None} | reading
     if idle := [name for name, value in given.items() if value is not None and name not in _FILE_OPTIONS]:
-        raise LabelweaveError(f"a saved model reads the sheet as it read its training file, so leave out {listed(idle)}")
+        raise LabelweaveError(
+            f"a saved model reads the sheet as it read its training file, so leave out {listed(idle)}"
+        )
     model = load_model(model) if isinstance(model, str | os.PathLike) else model
     file_rows = all_rows(model, data, **reading)
     rows, fitted = file_rows.merged(), model.fitted
@@ -75,7 +90,13 @@ def tagging(
 
 
 def _fitting(
-    result: "partial[Tagging]", data: Dataset, recipe: Any, settings: Any, seed: int, target: float, count: int | None
+    result: "partial[Tagging]",
+    data: Dataset,
+    recipe: Any,
+    settings: Any,
+    seed: int,
+    target: float,
+    count: int | None,
 ) -> Tagging:
     name, why = (recipe, "") if recipe is not None else _recipe_for(data)
     classifier: Classifier = load_recipe(name, settings, checked_seed(seed))
@@ -90,9 +111,16 @@ def _fitting(
 
     fitted, trial = fit_with_trial(classifier.recipe, data, classifier.random_state, None, "every row")
     assert fitted.record
-    rows, places = Rows(fitted.encoding.schema.conform(data.table), labelled, labels), np.arange(len(labelled))
-    verdicts = with_model(fitted, rows, np.where(np.isin(places, fitted.record.rows), places, -1), target, count)
-    classifier.adopt(classifier.recipe, classifier.random_state, replace(fitted, record=fitted.record.trimmed()))
+    rows, places = (
+        Rows(fitted.encoding.schema.conform(data.table), labelled, labels),
+        np.arange(len(labelled)),
+    )
+    verdicts = with_model(
+        fitted, rows, np.where(np.isin(places, fitted.record.rows), places, -1), target, count
+    )
+    classifier.adopt(
+        classifier.recipe, classifier.random_state, replace(fitted, record=fitted.record.trimmed())
+    )
     title = f" {os.fspath(name)}" if isinstance(name, str | os.PathLike) else " that was given"
     remarks = [line for line in all_remarks(fitted) if line not in decided]
     about = [f"The model is the recipe{title}{why}.", *decided, *remarks]

@@ -65,8 +65,13 @@ def acceptance(found: Verdicts, counts: dict[str, int], target: float) -> list[s
     if not total or found.trust is None or found.expected is None:
         return []
     if longest_run(found.bounds, target):
-        return ["No row is accepted, since all those that could be are marked next. A lower --next leaves some."]
-    groups, needed = len(np.unique(found.trust.held_out.groups)), int(max(2 * FEWEST_WITNESSES, 5 / (1 - target)))
+        return [
+            "No row is accepted, since all those that could be are marked next. A lower --next leaves some."
+        ]
+    groups, needed = (
+        len(np.unique(found.trust.held_out.groups)),
+        int(max(2 * FEWEST_WITNESSES, 5 / (1 - target))),
+    )
     advice = f"Label about {needed - groups:,} more rows" if groups < needed - 5 else "Label more rows"
     for lower in _LOWER_TARGETS[target > _LOWER_TARGETS].tolist():
         if (share := longest_run(found.bounds, lower) / total) >= _USEFUL_SHARE:
@@ -85,5 +90,7 @@ def to_do(counts: dict[str, int], label_columns: list[str]) -> list[str]:
             if label_columns
             else "a new column named tags (or name your own with --labels)"
         )
-        lines.append(f"Next: tag the {_rows(counts['next'])} marked next, in {where}, and run tag on that file.")
+        lines.append(
+            f"Next: tag the {_rows(counts['next'])} marked next, in {where}, and run tag on that file."
+        )
     return lines

@@ -1,6 +1,7 @@
 """Each row's tags, status, confidence and note, from a model and the rows of a sheet."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -8,12 +9,12 @@ from labelweave.app.insight.drift import Drift, strangers
 from labelweave.app.insight.rows import Rows
 from labelweave.app.insight.suggest import Encoded, doubt_of, most_useful
 from labelweave.app.insight.trust import FEWEST_WITNESSES, Trust, all_right, longest_run
+from labelweave.app.output.tags import names_on
 from labelweave.app.tagging import notes
 from labelweave.app.tagging.doubt import chance_right
 from labelweave.core import Bools, Floats, Index, Labels, Model, Table, listed, stage
 from labelweave.core.pipeline.record import HeldOut
 from labelweave.core.pipeline.scoring import aligned
-from labelweave.app.output.tags import names_on
 
 STATUSES = ("given", "doubtful", "accepted", "review", "next")
 USUAL_NEXT = 20
@@ -58,7 +59,9 @@ def without_model(rows: Rows, encoded: Encoded, count: int | None) -> Verdicts:
     """With nothing to learn from, the rows to label are those that best stand for the others."""
     verdicts, pool = Verdicts.unjudged(rows), np.flatnonzero(~rows.labelled)
     if count != 0 and len(pool):
-        picks = most_useful(encoded, np.flatnonzero(rows.labelled), pool, np.ones(len(pool)), count or USUAL_NEXT)
+        picks = most_useful(
+            encoded, np.flatnonzero(rows.labelled), pool, np.ones(len(pool)), count or USUAL_NEXT
+        )
         verdicts.mark(pool[picks], "next")
     return verdicts
 
@@ -78,11 +81,13 @@ def with_model(model: Model, rows: Rows, trained_as: Index, target: float, count
         is_new = rows.labelled & (trained_as < 0) & bool(model.record)
         evidence = _with_new_rows(evidence, truth, scores, margins > 0, np.flatnonzero(is_new), rows.table)
         is_blind = is_new | np.isin(trained_as, own.rows if own else [])
-        judged = own or evidence
-        _judge_given(verdicts, model, truth, scores, margins > 0, is_blind, judged and Trust(judged), trained_as)
-    verdicts.trust = evidence and Trust(evidence)
+        judge = Trust(record) if (record := own or evidence) else None
+        _judge_given(verdicts, model, truth, scores, margins > 0, is_blind, judge, trained_as)
+    verdicts.trust = Trust(evidence) if evidence else None
     if len(pool):
-        accepted = _judge_pool(verdicts, model, rows.table[pool], pool, scores[pool], margins[pool] > 0, target)
+        accepted = _judge_pool(
+            verdicts, model, rows.table[pool], pool, scores[pool], margins[pool] > 0, target
+        )
         if count is None:  # Rows that need no review are asked for only as spot checks.
             count = min(USUAL_NEXT, max(int((~accepted).sum()), int(_SPOT_CHECKS * len(pool))))
         if count:
@@ -124,7 +129,9 @@ def _with_new_rows(
     if stored is None:
         return new
     trust = Trust(stored)
-    foreseen = trust.expected(trust.probabilities(scores[rows], on[rows]), on[rows], own_labels.known).errors.sum()
+    foreseen = trust.expected(
+        trust.probabilities(scores[rows], on[rows]), on[rows], own_labels.known
+    ).errors.sum()
     errors = ((on[rows] != own_labels.positive) & own_labels.known).sum()
     return new if errors > 1.25 * foreseen + 3 * np.sqrt(foreseen + 1) else stored.joined(new)
 
@@ -148,12 +155,15 @@ def _judge_given(
         alone[stored] = trust.held_out.at(trained_as[rows[stored]]).sole & given[stored]
     cells = known & ~alone & ~np.isin(names, model.constant_labels) & (trust.judged if trust else False)
     is_unknown = truth.positive[rows, len(names) :]
-    cells &= ~(alone.any(axis=1) | is_unknown.any(axis=1))[:, None] | given
+    has_other_tag = np.hstack([alone, is_unknown]).sum(axis=1, keepdims=True) > 0
+    cells &= given | ~has_other_tag  # That tag may stand where the model expects one of its own.
     verdicts.confidences[rows] = chance_right(probabilities, given, cells)
     is_doubtful = verdicts.confidences[rows] < 0.5
     verdicts.mark(rows[is_doubtful], "doubtful")
     likely = on[rows] & ~known
-    noted = is_doubtful | alone.any(axis=1) | is_unknown.any(axis=1) | likely.any(axis=1) | ~is_blind[rows]
+    noted: Any = (
+        is_doubtful | alone.any(axis=1) | is_unknown.any(axis=1) | likely.any(axis=1) | ~is_blind[rows]
+    )
     for place in np.flatnonzero(noted).tolist():
         row = int(rows[place])
         if is_doubtful[place]:
@@ -178,7 +188,9 @@ def _judge_pool(
     verdicts.confidences[pool], verdicts.drift = confidences * ~odd.changed, odd.drift
     for place, (row, tags) in enumerate(zip(pool.tolist(), names_on(on, names))):
         verdicts.tags[row] = tags
-        verdicts.add_note(row, odd.reasons[place] or notes.close_calls(names, probabilities[place], on[place]))
+        verdicts.add_note(
+            row, odd.reasons[place] or notes.close_calls(names, probabilities[place], on[place])
+        )
     accepted = np.zeros(len(pool), bool)
     if trust is None:
         return accepted

@@ -45,24 +45,24 @@ __all__ = [
     "load_model",
     "load_recipe",
     "measure",
+    "predict_records",
     "register",
+    "score",
     "set_discovery",
     "suggest",
     "tag",
     "tagging",
-    "score",
-    "predict_records",
 ]
 
 if TYPE_CHECKING:
     from importlib.resources.abc import Traversable
 
     from labelweave.app.insight.answers import predict_records
-    from labelweave.app.insight.score import score
-    from labelweave.app.tagging.run import tag, tagging
     from labelweave.app.insight.explain import explain
+    from labelweave.app.insight.score import score
     from labelweave.app.insight.suggest import suggest
     from labelweave.app.studies.compare import compare
+    from labelweave.app.tagging.run import tag, tagging
     from labelweave.core.errors import LabelweaveError, LabelweaveWarning
     from labelweave.core.parts.registry import register, set_discovery
     from labelweave.core.pipeline.estimator import Classifier, load_model, load_recipe
