@@ -13,14 +13,16 @@ from labelweave.core.errors import DataError, listed
 from labelweave.core.parts.fitted import Fitted
 from labelweave.core.parts.interpreter import settle, unwrapped
 
-_TAGGING_COLUMNS = ("lw_tags", "lw_status", "lw_confidence", "lw_note")
+TAGGING_COLUMNS = ("lw_tags", "lw_status", "lw_confidence", "lw_note")
 
 
 def without_tagging_columns(table: Table, named: Collection[str] = ()) -> Table:
     """Without what the `tag` command wrote, unless the caller `named` it."""
-    kept = {table.find(name) for name in named}
-    own = [name for name in table.names if name[:3].lower() == "lw_" and name.lower() in _TAGGING_COLUMNS]
-    return table.without([name for name in own if name not in kept]) if own else table
+    own = [name for name in table.names if name[:3].lower() == "lw_" and name.lower() in TAGGING_COLUMNS]
+    if not own:
+        return table
+    kept = set(map(table.find, named))
+    return table.without([name for name in own if name not in kept])
 
 
 class Schema(Fitted):
@@ -63,6 +65,10 @@ class Schema(Fitted):
 
     def unwrapped(self, table: Table) -> Table:
         """A raw table, out of its tool's wrapping. A model from before exports were known reads them as it did."""
+        if not table.names:
+            return table
+        needed = (*self.feature_roles, *(self.decided.labels.columns if self.decided.labels else ()))
+        table = without_tagging_columns(table, needed)
         as_it_came = self.decisions is None and all(table.find(name) for name in self.feature_roles)
         return table if as_it_came else unwrapped(table)
 
@@ -125,12 +131,8 @@ class Schema(Fitted):
             if (table.roles[name], theirs.get(name)) != (options.roles[name], ours.get(name))
             and options.roles[name] != "ignore"
         }
-        # Before format 3, a date's declared format was not applied.
-        for name in options.roles if self.decisions is None else ():
-            cells = table.as_typed.get(name, table.cells.get(name, ()))
-            if options.roles[name] == "date" and any(hasattr(cell, "as_typed") for cell in cells):
-                undone[name] = np.array([getattr(cell, "as_typed", cell) for cell in cells], object)
-        return table.with_cells(undone) if undone else table
+        table = table.with_cells(undone) if undone else table
+        return table if self.decisions else _as_before_format_3(table, options)
 
     def _by_position(self, table: Table) -> Table:
         if words := [name for name, role in self.other_roles if role not in ("id", "ignore")]:
@@ -146,3 +148,16 @@ class Schema(Fitted):
 def _found(table: Table, names: Collection[str]) -> dict[str, str]:
     """The table's spelling of those names that it has."""
     return {name: found for name in names if (found := table.find(name)) is not None}
+
+
+def _as_before_format_3(table: Table, options: ColumnOptions) -> Table:
+    """Those models learned from dates without their declared format, and from typed numbers read as text."""
+    cells = {}
+    for name, role in options.roles.items():
+        typed = table.as_typed.get(name, table.cells.get(name, ()))
+        was_text = name in table.cells or (table.lines is not None and name not in table.roles)
+        if role == "date" and any(hasattr(cell, "as_typed") for cell in typed):
+            cells[name] = np.array([getattr(cell, "as_typed", cell) for cell in typed], object)
+        elif role == "number" and options.spellings.get(name) == "," and was_text:
+            cells[name] = np.array(list(map(str, table.texts(name))), object)
+    return table.with_cells(cells) if cells else table

@@ -45,6 +45,9 @@ class TagCells(LabelReading):
     others: tuple[str, ...] = ()  # Columns that are numbered like the stem, and yet hold no tags.
     loose_lists: bool = True  # Whether `#a #b`, `<a><b>` and `[a, b]` are lists.
     mostly_lists: bool = False
+    lone_gaps: bool = (
+        False  # Whether a lone `NA` is a gap even if it is a tag, as models before format 3 had it.
+    )
     placeholders: tuple[str, ...] = ()  # Words for nothing that the training file has.
 
     def columns_in(self, table: Table) -> list[str]:
@@ -58,6 +61,8 @@ class TagCells(LabelReading):
 
     def list_items(self, cell: str) -> list[str] | None:
         """The items of a cell that is written as a list."""
+        if cell[:1].isalnum() and not cell.rstrip().endswith((")", "]", "'")):
+            return None
         known, text = self.splitting.known, unguarded(cell.strip())
         if not isinstance(cell, Nested) and key_of(text) in known:
             return None
@@ -70,7 +75,7 @@ class TagCells(LabelReading):
     def tags_in(self, cell: str) -> list[str] | None:
         """A cell's tags, or None if it does not say."""
         known, text = self.splitting.known, unguarded(cell.strip())
-        if is_placeholder(text) and key_of(text) not in known:
+        if is_placeholder(text) and (key_of(text) not in known or (self.lone_gaps and is_missing(text))):
             return [] if key_of(text) in _NO_TAG else None
         if (items := self.list_items(cell)) is None:
             pieces = _tidy(self.splitting.split(text))
@@ -134,7 +139,8 @@ class TagCells(LabelReading):
         marks = self.splitting.in_use
         ways = ["read as lists"] * self.mostly_lists + [f"split at {listed(marks)}"] * bool(marks)
         how = " and ".join(ways) or "one to a cell"
-        whole = [tag for tag in self.splitting.tags if any(mark in tag for mark in marks)]
+        suspects = "" if self.mostly_lists else ",/+&"
+        whole = [tag for tag in self.splitting.tags if any(mark in tag for mark in marks or suspects)]
         how += f", keeping {listed(whole, 4)} whole" * bool(whole)
         option = "" if self.mostly_lists and not marks else " (--separator)"
         found = [f"The tags are in {listed(self.columns, 4)}, {how}{option}."]

@@ -2,13 +2,24 @@
 
 import io
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from labelweave.core import DataError, Reader, Source, Table, TypedNumber, cell_text, name_key
+import numpy as np
+
+from labelweave.core import (
+    DataError,
+    Reader,
+    Source,
+    Table,
+    name_key,
+    stack_tables,
+    table_from_columns,
+)
 from labelweave.core.numerics.budget import require_memory
-from labelweave.plugins.readers.grid import CHUNK_CELLS, CHUNK_CHARACTERS, table_of_cells
+from labelweave.plugins.readers.grid import CHUNK_CELLS, CHUNK_CHARACTERS
 
 MAX_KEYS = 20_000
 _KEPT_CHARACTERS = 20_000_000  # A longer file is parsed twice, so that it can stream.
@@ -37,13 +48,10 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-# Numbers stay as typed, which keeps every digit of an id.
-_decoder = json.JSONDecoder(
-    object_pairs_hook=_object, parse_float=TypedNumber, parse_int=str, parse_constant=str
-)
+_decoder = json.JSONDecoder(object_pairs_hook=_object)
 
 
-def _decoded(text: str) -> Any:
+def decoded(text: str) -> Any:
     value = _decoder.decode(text)
     if "\\ud" in text or "\\uD" in text:
         json.dumps(value, ensure_ascii=False).encode()  # Half a surrogate pair is not text.
@@ -72,7 +80,7 @@ def _line_records(source: Source) -> Iterator[Record]:
         if not line.strip():
             continue
         try:
-            if type(record := _decoded(line)) is not dict:
+            if type(record := decoded(line)) is not dict:
                 raise ValueError("this one is not in braces")
             record = _flat(record)
         except (ValueError, RecursionError) as error:
@@ -102,7 +110,7 @@ def _has_digit(key: str) -> bool:
     return any(map(str.isdigit, key))
 
 
-def _rows_of(document: Any) -> list[Any]:
+def rows_of(document: Any) -> list[Any]:
     """An array; an object around one; one of pandas' layouts; or else a single row."""
     if type(document) is not dict:
         return document if type(document) is list else [document]
@@ -132,7 +140,7 @@ def _rows_of(document: Any) -> list[Any]:
 def _document_records(source: Source, text: str) -> list[Record] | None:
     """None where the first object is followed by others."""
     try:
-        rows = _rows_of(_decoded(text))
+        rows = rows_of(decoded(text))
         if odd := [number for number, row in enumerate(rows, 1) if type(row) is not dict]:
             raise ValueError(f"each row must be an object in braces, and row {odd[0]} is not")
         return [(number, len(text) // len(rows), _flat(row)) for number, row in enumerate(rows, 1)]
@@ -162,6 +170,13 @@ class JsonLines(Reader):
             rows += len(table)
 
 
+def table_of_records(records: Sequence[Mapping[str, Any]], source: str) -> Table:
+    """The raw table of objects that are already parsed."""
+    rows = [(number, 0, _flat(dict(record))) for number, record in enumerate(records, 1)]
+    table = stack_tables(list(_tables(Source(Path(source)), lambda: iter(rows), "row")))
+    return replace(table, source=source, lines=None)
+
+
 def _tables(source: Source, records: Callable[[], Iterator[Record]], unit: str = "line") -> Iterator[Table]:
     def error(problem: str, number: int) -> DataError:
         return DataError(f"{source}, {unit} {number}: {problem}")
@@ -184,20 +199,31 @@ def _tables(source: Source, records: Callable[[], Iterator[Record]], unit: str =
     names = [keys[0].strip() for keys in columns.values()]
     usual = {key: keys[0] for keys in columns.values() for key in keys}
     order, characters = [keys[0] for keys in columns.values()], 0
-    lines, rows = list[int](), list[list[str]]()
+    lines, rows = list[int](), list[list[Any]]()
+
+    def table() -> Table:
+        try:
+            columns = list(zip(names, map(_typed, zip(*rows))))
+            return replace(table_from_columns(columns, str(source)), lines=np.array(lines, int))
+        except (RecursionError, OverflowError):
+            raise error(
+                "from here on, a list is nested too deeply or a number is too large", lines[0]
+            ) from None
+
     for number, size, record in kept if read <= _KEPT_CHARACTERS else records():
         if len(rows) * len(names) >= CHUNK_CELLS or characters >= CHUNK_CHARACTERS:
-            yield table_of_cells(names, rows, lines, source)
+            yield table()
             lines, rows, characters = [], [], 0
         respelt = record if len(usual) == len(order) else {usual[key]: value for key, value in record.items()}
         if len(respelt) < len(record):
             raise error("two of its keys differ only in letter case or spacing", number)
-        try:
-            rows.append(
-                [value if isinstance(value, str) else cell_text(value) for value in map(respelt.get, order)]
-            )
-        except RecursionError:
-            raise error("a list is nested too deeply", number) from None
+        rows.append(list(map(respelt.get, order)))
         lines.append(number)
         characters += size
-    yield table_of_cells(names, rows, lines, source)
+    yield table()
+
+
+def _typed(values: tuple[Any, ...]) -> Any:
+    """Floats as an array. Whole numbers become text, which keeps every digit of an id."""
+    kinds = set(map(type, values))
+    return np.array(values, float) if float in kinds and kinds <= {float, int, type(None)} else values
