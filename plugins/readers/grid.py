@@ -18,6 +18,7 @@ __all__ = [
     "filled",
     "header_line",
     "header_place",
+    "numbered",
     "table_of_cells",
     "tables_from_rows",
 ]
@@ -44,20 +45,20 @@ def header_line(rows: Iterator[Row]) -> int:
     return sample[header_place(sample)][0] if sample else 1
 
 
-def _numbered(names: list[str]) -> list[str]:
+def numbered(names: list[str]) -> list[str]:
     """A repeated name becomes `Labels`, `Labels.1`, `Labels.2`, as in pandas."""
     taken = set(map(name_key, names))
     repeats: dict[str, int] = {}
     distinct = []
     for name in names:
-        key, numbered = name_key(name), name
+        key, candidate = name_key(name), name
         if key in repeats:
-            while name_key(numbered) in taken:
+            while name_key(candidate) in taken:
                 repeats[key] += 1
-                numbered = f"{name}.{repeats[key]}"
-            taken.add(name_key(numbered))
+                candidate = f"{name}.{repeats[key]}"
+            taken.add(name_key(candidate))
         repeats.setdefault(key, 0)
-        distinct.append(numbered)
+        distinct.append(candidate)
     return distinct
 
 
@@ -109,7 +110,7 @@ def tables_from_rows(
         if name or any(cells[j : j + 1] not in ([], [""]) for _, cells in body)
     ]
     unused = set(range(len(names))) - set(used)
-    titles = _numbered([names[j] or ("Unnamed: 0" if j == 0 else f"column {j + 1}") for j in used])
+    titles = numbered([names[j] or ("Unnamed: 0" if j == 0 else f"column {j + 1}") for j in used])
 
     def checked(line: int, cells: list[str]) -> list[str]:
         if len(cells) < len(names) and ragged:

@@ -175,3 +175,15 @@ def test_a_model_that_keeps_declared_cells_can_be_saved(cli):
     write("d.arff", text + "".join(f"{n % 2},{'pq'[n % 2]},24-03-{n + 1}\n" for n in range(20)))
     cli("fit", "ml-knn", "--data", "d.arff", "--role", "key=id", "--out", "m.npz")
     assert cli("predict", "m.npz", "--data", "d.arff").out.split()[1].startswith("p,")
+
+
+def test_declared_values_that_look_alike_are_learned_apart():
+    values = ["AA", "Aa", "aa", "1", "01", "NA", "?"]
+    header = (
+        "".join(f"@attribute y{n} {{0,1}}\n" for n in range(7)) + "@attribute g {AA,Aa,aa,1,01,NA}\n@data\n"
+    )
+    rows = "".join(f"{{{n} 1,7 {value}}}\n" for n, value in enumerate(values))
+    data = lw.load_data(write("d.arff", "@relation 'r: -C 7'\n" + header + rows * 10))
+    assert np.array_equal(
+        lw.load_recipe("br").fit(data).predict_proba(data).argmax(axis=1), np.arange(70) % 7
+    )

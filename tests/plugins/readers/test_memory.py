@@ -103,3 +103,13 @@ def test_a_read_only_file_is_not_replaced():
     path.chmod(0o444)
     assert "kept.csv: cannot be written: it is read-only" in refusal(write_text, path, "new")
     assert (path.read_text(), list(path.parent.iterdir())) == ("mine", [path])
+
+
+def test_only_commands_that_hold_a_file_refuse_it(cli, monkeypatch):
+    write("few.csv", "x,tags\n" + "1,a\n2,b\n" * 10)
+    write("many.csv.gz", gzip.compress(b"x,tags\n" + b"1,a\n2,b\n" * 15_000))
+    cli("fit", "br", "--data", "few.csv", "--out", "m.npz")
+    monkeypatch.setattr(grid, "CHUNK_CELLS", 5000)
+    monkeypatch.setenv("LABELWEAVE_MEMORY_GIB", str(2**20 / GIB))
+    assert "reading many.csv.gz needs about" in cli("describe", "many.csv.gz", status=2).err
+    assert cli("predict", "m.npz", "--data", "many.csv.gz").out.count("\n") == 30_001

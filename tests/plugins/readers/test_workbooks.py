@@ -116,3 +116,9 @@ def test_a_header_of_two_rows(labels):
 )
 def test_durations_and_times(value, shown, text):
     assert read(save([["id", "took"], [1, value]], formats={"B2": shown}))[1] == ["1", text]
+
+
+def test_a_column_of_durations_is_a_feature():
+    rows = [["took", "tags"], *([timedelta(hours=7 * n, minutes=5), "ab"[n % 2]] for n in range(12))]
+    steps = np.diff(lw.load_data(save(rows)).X[:, 0])
+    assert steps[0] > 0 and np.allclose(steps, steps[0])
