@@ -36,6 +36,7 @@ from labelweave.core.data.inputs import as_table, table_from_columns
 from labelweave.core.data.label_numbers import check_label_size, labels_from_numbers
 from labelweave.core.data.labels import Labels, Wording
 from labelweave.core.data.merging import disagreeing_rows
+from labelweave.core.data.reading_options import conventions_of
 from labelweave.core.data.samples import Named, NeighbourIndex, Samples
 from labelweave.core.data.stacking import stack_tables
 from labelweave.core.data.table import (
@@ -126,7 +127,7 @@ from labelweave.core.pipeline.held_out import (
     stratified_share,
     with_their_groups,
 )
-from labelweave.core.pipeline.loading import conventions_of, split_labels
+from labelweave.core.pipeline.loading import split_labels
 from labelweave.core.pipeline.model import Model, constant_label_warning
 from labelweave.core.pipeline.opening import TEST_ROWS, open_data
 from labelweave.core.pipeline.recipe import Protocol, Recipe, locate, read_recipe

@@ -9,55 +9,22 @@ from typing import Any
 import numpy as np
 
 from labelweave.core.data.dataset import Dataset
-from labelweave.core.data.decisions import CONVENTIONS, ColumnOptions, LabelOptions, LabelSpec
+from labelweave.core.data.decisions import ColumnOptions, LabelOptions, LabelSpec
 from labelweave.core.data.inputs import as_labels, as_table, is_frame, table_from_columns
 from labelweave.core.data.label_list import LabelList
 from labelweave.core.data.label_numbers import refuse_only_yeses
 from labelweave.core.data.labels import Labels, are_positions
 from labelweave.core.data.leaks import leaving_out, left_out_remarks, without_leaks
 from labelweave.core.data.merging import disagreeing_rows, items_of, merged_labels, merged_table
+from labelweave.core.data.reading_options import conventions_of, marks_of, separators_of
 from labelweave.core.data.schema import Schema, without_tagging_columns
 from labelweave.core.data.stacking import stack_labels, stack_tables
 from labelweave.core.data.table import Table
-from labelweave.core.errors import DataError, Remark, listed
+from labelweave.core.errors import DataError, Remark
 from labelweave.core.parts.interpreter import find_labels, find_merge_column, settle, unwrapped
 from labelweave.core.pipeline.encoding import has_gaps
 from labelweave.core.pipeline.opening import open_data
 from labelweave.core.progress import stage
-
-_NAMED_SEPARATORS = {"space": " ", "tab": "\t", "\\t": "\t", "newline": "\n", "\\n": "\n"}
-
-
-def conventions_of(decimal: str | None, dates: str | None) -> dict[str, str | None]:
-    chosen = {"number": decimal, "date": dates}
-    for role, value in chosen.items():
-        if value not in (None, *CONVENTIONS[role]):
-            raise DataError(
-                f"the spelling of a {role} must be one of {listed(CONVENTIONS[role])}, not {value!r}"
-            )
-    return chosen
-
-
-def _separators(separator: str | Sequence[str] | None) -> tuple[str, ...] | None:
-    if separator is None:
-        return None
-    marks = [separator] if isinstance(separator, str) else list(separator)
-    if not all(isinstance(mark, str) and mark for mark in marks) or ("none" in marks and marks[1:]):
-        raise DataError(
-            f"a separator is a mark such as ';', or space, tab, newline or none, not {separator!r}"
-        )
-    return tuple(_NAMED_SEPARATORS.get(mark, mark) for mark in marks if mark != "none")
-
-
-def _marks(marks: str | None) -> tuple[str, str] | None:
-    if marks is None:
-        return None
-    yes, _, no = marks.partition("/")
-    if not yes.strip() or yes.strip().lower() == no.strip().lower():
-        raise DataError(
-            f"the marks are the word for yes, a slash and the word for no, as in tak/nie, not {marks!r}"
-        )
-    return yes, no
 
 
 def split_labels(
@@ -130,7 +97,7 @@ def load_data(
     name = str(data) if isinstance(data, str | os.PathLike) else "data"
     of_columns = ColumnOptions(roles or {}, conventions_of(decimal, dates))
     of_labels = LabelOptions(
-        labels, _separators(separator), _marks(marks), blank == "none", (), tuple(roles or ())
+        labels, separators_of(separator), marks_of(marks), blank == "none", (), tuple(roles or ())
     )
     with stage(f"reading {name}"):
         listed_tags = read_label_list(label_list, encoding)
@@ -169,18 +136,10 @@ def _settled(data: Dataset, options: ColumnOptions, merge_by: str | None) -> Dat
     table = settle(data.table, options)
     has_gaps(table)
     if data.merged_rows is not None:
-        chosen = {
-            *map(raw.find, options.roles),
-            *table.with_role("id"),
-            *table.with_role("ignore"),
-            *table.left_out,
-        }
-        repeats = len(raw) - len(table)
-        varying = [
-            name
-            for name in set(raw.names) - chosen
-            if 2 * disagreeing_rows(raw.column(name), data.merged_rows).sum() > repeats
-        ]
+        settled = {*table.with_role("id"), *table.with_role("ignore"), *table.left_out}
+        features = set(raw.names) - settled - set(map(raw.find, options.roles))
+        repeats, items = len(raw) - len(table), data.merged_rows
+        varying = [name for name in features if 2 * disagreeing_rows(raw.column(name), items).sum() > repeats]
         table = leaving_out(table, dict.fromkeys(varying, "it differs between the rows that were merged"))
     return replace(data, table=table)
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -30,43 +31,44 @@ class LabelColumns(Interpreter):
 
     def find_labels(self, table: Table, options: LabelOptions) -> LabelReading | None:
         spec = table.label_spec if options.spec is None else options.spec
-        reserved = set(map(table.find, options.reserved))
         if spec is None:
-            spec = _usual_name(table.without([name for name in reserved if name]))
+            spec = _usual_name(
+                table.without([found for name in options.reserved if (found := table.find(name))])
+            )
         if not (columns := [] if spec is None else named_columns(table, spec)):
             return None
-        if choices := _option_names(table, columns, options):
-            return decide_tags(table, columns, replace(options, listed=options.listed or choices))
-        if len(columns) > 1:
-            holds_tags = _are_tag_columns(table, columns, options)
-        else:
-            by_position = options.separators is None and not options.marks and columns[0] in table.cells
-            if by_position and (positions := decide_positions(table, columns[0], options)):
+        if len(columns) == 1:
+            may_be_positions = options.separators is None and not options.marks and columns[0] in table.cells
+            if may_be_positions and (positions := decide_positions(table, columns[0], options)):
                 return positions
-            holds_tags = _is_tags_column(table, columns[0], options)
-        if not holds_tags:
-            answers = options_of(table, spec) if isinstance(spec, str) else {}
-            names = answers if list(answers) == columns else dict(zip(columns, columns))
-            is_declared = options.spec is None and table.label_spec is not None
-            return decide_marks(
-                table, names, options, not (is_declared or str(spec).lower().endswith(".xml"))
-            )
-        # A form's column for each option, beside the one that lists them, says which tags exist.
-        twins = options_of(table, columns[0]) if not options.listed else {}
-        if len(twins) > 1 and all(is_yes_or_no(words_in(table, name)) for name in twins):
-            options = replace(options, listed=tuple(twins.values()))
-        # `tag 2` and `Labels.1` go with their first column, unless the caller listed the columns one by one.
-        stems = {name_key(stem_of(name)) for name in columns}
-        names_stem = isinstance(spec, str) and name_key(spec) in stems
-        if len(stems) > 1 or not names_stem:
-            return decide_tags(table, columns, options)
-        stem = stems.pop()
-        numbered = [name for name in numbered_like(table, stem) if name not in columns]
-        others = [
-            name for name in numbered if name in reserved or not _could_hold_tags(table, name, columns[0])
-        ]
-        columns = [name for name in table.names if name in {*columns, *numbered} - set(others)]
-        return replace(decide_tags(table, columns, options), stem=stem, others=tuple(others))
+            if _is_tags_column(table, columns[0], options):
+                return _tags(table, spec, columns, options)
+        elif choices := _option_names(table, columns, options):
+            return decide_tags(table, columns, replace(options, listed=options.listed or choices))
+        elif _are_tag_columns(table, columns, options):
+            return _tags(table, spec, columns, options)
+        answers = options_of(table, spec) if isinstance(spec, str) else {}
+        names = answers if list(answers) == columns else dict(zip(columns, columns))
+        is_declared = (options.spec is None and table.label_spec is not None) or str(spec).lower().endswith(
+            ".xml"
+        )
+        return decide_marks(table, names, options, seek_neighbours=not is_declared)
+
+
+def _tags(table: Table, spec: Any, columns: list[str], options: LabelOptions) -> LabelReading:
+    # A form's column for each option, beside the one that lists them, says which tags exist.
+    twins = options_of(table, columns[0]) if not options.listed else {}
+    if len(twins) > 1 and all(is_yes_or_no(words_in(table, name)) for name in twins):
+        options = replace(options, listed=tuple(twins.values()))
+    # `tag 2` and `Labels.1` go with their first column, unless the caller listed the columns one by one.
+    if not isinstance(spec, str) or {name_key(stem_of(name)) for name in columns} != {name_key(spec)}:
+        return decide_tags(table, columns, options)
+    reserved = set(map(table.find, options.reserved))
+    numbered = [name for name in numbered_like(table, spec) if name not in columns]
+    others = [name for name in numbered if name in reserved or not _could_hold_tags(table, name, columns[0])]
+    gathered = {*columns, *numbered} - set(others)
+    reading = decide_tags(table, [name for name in table.names if name in gathered], options)
+    return replace(reading, stem=name_key(spec), others=tuple(others))
 
 
 def _usual_name(table: Table) -> str | None:
@@ -126,7 +128,7 @@ def _is_tags_column(table: Table, column: str, options: LabelOptions) -> bool:
 
 def _option_names(table: Table, columns: Sequence[str], options: LabelOptions) -> tuple[str, ...]:
     """A form's options, if each has a column that holds its name or a blank."""
-    if len(columns) < 2 or options.marks or not table.cells.keys() >= set(columns):
+    if options.marks or not table.cells.keys() >= set(columns):
         return ()
     names: list[str] = []
     for column in columns:
@@ -139,8 +141,8 @@ def _option_names(table: Table, columns: Sequence[str], options: LabelOptions) -
 
 def _are_tag_columns(table: Table, columns: Sequence[str], options: LabelOptions) -> bool:
     """Whether several columns each name tags, as `first,second` do."""
-    if options.marks or options.separators is not None:
-        return not options.marks
+    if options.marks:
+        return False
     is_repeated = len({name_key(stem_of(name)) for name in columns}) == 1
     for name in columns:
         words = {word for word in words_in(table, name) if not is_missing(word)}
@@ -151,4 +153,4 @@ def _are_tag_columns(table: Table, columns: Sequence[str], options: LabelOptions
     rows = zip(*(table.texts(name)[:1000].tolist() for name in columns))
     filled = [[word_of(cell) for cell in cells if not is_placeholder(cell)] for cells in rows]
     repeats = [len(set(words)) < len(words) for words in filled if len(words) > 1]
-    return any(filled) and 4 * sum(repeats) <= len(repeats)
+    return options.separators is not None or (any(filled) and 4 * sum(repeats) <= len(repeats))

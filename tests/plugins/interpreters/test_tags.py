@@ -266,7 +266,7 @@ def marks(first, second, **options):
 )  # fmt: skip
 def test_marks(pair):
     yes, no = pair.split("/")
-    assert marks([yes, no, yes], [no, no, yes]) == [[1, 0], [0, 0], [1, 1]]
+    assert marks([yes, no, yes], [no, no, yes], separator=";") == [[1, 0], [0, 0], [1, 1]]
 
 
 def test_a_marks_meaning_is_stored_and_can_be_given():
