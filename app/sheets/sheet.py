@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from labelweave.core import cell_text, name_key
-from labelweave.plugins.readers.grid import _numbered as numbered
+from labelweave.plugins.readers.grid import numbered
 
 Columns = Mapping[str, Sequence[Any]]
 """Columns to add, each with a value for each row of data."""
