@@ -11,11 +11,13 @@ from labelweave.core import (
     disagreeing_rows,
     groups_from_values,
     has_id_name,
+    is_missing,
 )
 from labelweave.core.numerics.arrays import is_sparse
 from labelweave.plugins.interpreters.roles import infer_role
 
 _MOST_COLUMNS = 200
+_FIRST_COLUMNS = 5  # Where a column that names the item is sought, unless it is called an id.
 
 
 class RowPerTag(Interpreter):
@@ -26,12 +28,11 @@ class RowPerTag(Interpreter):
         if not counts.any() or np.mean(counts > 1) > 0.1 or is_sparse(table.numbers):
             return None
         names = [name for name in table.names[:_MOST_COLUMNS] if table.roles.get(name) != "ignore"]
-        plain = [name for name in names if table.column(name).ndim == 1]
-        suspects = {
-            name: items
-            for name in plain
-            if (items := _items_with_a_row_per_tag(table, name, labels)) is not None
-        }
+        plain = [name for name in names if name in table.positions or table.cells[name].ndim == 1]
+        keys = [name for name in plain if has_id_name(name) or name in list(table.cells)[:_FIRST_COLUMNS]]
+        tags = np.where(counts > 0, labels.positive.argmax(axis=1), -1).tolist()
+        found = {name: _items_with_a_row_per_tag(table.texts(name).tolist(), tags) for name in keys}
+        suspects = {name: items for name, items in found.items() if items is not None}
         if not suspects:
             return None
         roles = {name: table.roles.get(name) or _role_of_values(table, name) for name in plain}
@@ -54,29 +55,23 @@ class RowPerTag(Interpreter):
         return None
 
 
-def _items_with_a_row_per_tag(table: Table, name: str, labels: Labels) -> Index | None:
-    """Each row's item, if this column's values repeat, and hardly ever with the same tag."""
-    values = table.column(name).tolist()
-    if len(set(values)) == len(values):
+def _items_with_a_row_per_tag(cells: list[str], tags: list[int]) -> Index | None:
+    """Each row's item, if these cells repeat, and hardly ever with the same tag. A row without a tag has -1."""
+    distinct = set(cells)
+    if len(distinct) == len(cells):
         return None
-    tagged = np.flatnonzero(labels.positive.any(axis=1))
-    given = [
-        (values[row], tag)
-        for row, tag in zip(tagged.tolist(), labels.positive[tagged].argmax(axis=1).tolist())
-    ]
-    given = [pair for pair in given if pair[0] == pair[0] and pair[0] != ""]
-    further_tags = len(set(given)) - len({value for value, _ in given})
-    return groups_from_values(values) if further_tags > 4 * (len(given) - len(set(given))) else None
+    blanks = set(filter(is_missing, distinct))
+    given = [(cell, tag) for cell, tag in zip(cells, tags) if tag >= 0 and cell not in blanks]
+    pairs = set(given)
+    further_tags = len(pairs) - len({cell for cell, _ in pairs})
+    return groups_from_values(cells) if further_tags > 4 * (len(given) - len(pairs)) else None
 
 
 def _role_of_values(table: Table, name: str) -> str:
     """The role that the column would have with each value once."""
-    values = table.column(name)
     if has_id_name(name):
         return "id"
-    return infer_role(
-        name, np.array(list(dict.fromkeys(table.texts(name) if values.dtype != object else values)), object)
-    ).role
+    return infer_role(name, np.array(list(dict.fromkeys(table.texts(name))), object)).role
 
 
 def _question(table: Table, name: str, finding: str) -> DataError:
