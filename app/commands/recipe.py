@@ -6,6 +6,7 @@ from typing import Any
 
 from labelweave import evaluate
 from labelweave.app.commands import options
+from labelweave.app.output.decisions import decision_lines
 from labelweave.app.output.progress import show_folds
 from labelweave.app.output.terminal import aligned, keyed_table, print_json, printable
 from labelweave.app.studies.exchange import write_predictions
@@ -72,7 +73,7 @@ def run(arguments: Namespace) -> None:
         print_json(result)
     else:
         result["remarks"] += options.text_hint(arguments, data)
-        _print_result(arguments.recipe, result, arguments.per_label)
+        _print_result(arguments.recipe, result, decision_lines(data), arguments.per_label)
     if arguments.predictions:
         write_predictions(arguments.predictions, evaluation.predictions)
         print(f"Wrote {arguments.predictions}.", file=sys.stderr)
@@ -84,11 +85,13 @@ def run(arguments: Namespace) -> None:
         )
 
 
-def _print_result(recipe: str, result: dict[str, Any], per_label: bool) -> None:
+def _print_result(recipe: str, result: dict[str, Any], decisions: list[str], per_label: bool) -> None:
     data, folds = result["data"], len(result["folds"])
     print(
         f"{recipe} on {data['name']}: {data['rows']:,} rows, {data['features']:,} features, {data['labels']:,} labels"
     )
+    for decision in decisions:
+        print(printable(decision))
     print(f"{folds:,} fold{'s' * (folds > 1)} in {result['seconds']:.1f} s\n")
     rows = [
         [name, figures["mean"], figures["std"], "higher" if figures["greater_is_better"] else "lower"]
@@ -118,5 +121,5 @@ def _print_result(recipe: str, result: dict[str, Any], per_label: bool) -> None:
             f"not scored: {data['unknown_cells']:,} unknown cells, with {data['unlabelled_rows']:,} unlabelled rows"
         )
     notes += [f"not scored: {count:,} {what}" for what, count in result["skipped"].items()]
-    if notes := notes + result["remarks"]:
+    if notes := notes + [remark for remark in result["remarks"] if remark not in decisions]:
         print("\n" + "\n".join(map(printable, notes)))

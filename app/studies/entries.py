@@ -63,6 +63,9 @@ class DataEntry(Settings):
     groups: Annotated[str | None, Param("as --groups")] = None
     roles: Annotated[dict[str, str], Param("as --role")] = default({})
     blank: Annotated[str, Param("as --blank")] = "unknown"
+    separator: Annotated[str | tuple[str, ...] | None, Param("as --separator")] = None
+    marks: Annotated[str | None, Param("as --marks")] = None
+    merge_by: Annotated[str | None, Param("as --merge-by")] = None
     encoding: Annotated[str, Param("as --encoding")] = "utf-8"
     decimal: Annotated[str | None, Param("as --decimal")] = None
     dates: Annotated[str | None, Param("as --dates")] = None

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from labelweave.app.commands.predict import tags_cells
 from labelweave.app.output.spreadsheet import Row, write_rows
+from labelweave.app.output.tags import tags_cells
 from labelweave.core.pipeline.folds import FoldTask
 from labelweave.core.pipeline.predictions import Predictions
 

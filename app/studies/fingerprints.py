@@ -38,7 +38,11 @@ def data_checksum(data: Dataset) -> str:
     X = table.numbers
     arrays = [X.data, X.indices.astype(np.int64), X.indptr.astype(np.int64)] if is_sparse(X) else [X]
     arrays += [facts for facts in (table.weights, table.groups) if facts is not None]
-    cells = {name: [table.roles[name], values.tolist()] for name, values in table.cells.items()}
+    arrays += [vectors for vectors in table.cells.values() if vectors.ndim > 1]
+    cells = {
+        name: [table.roles[name], values.shape if values.ndim > 1 else values.tolist()]
+        for name, values in table.cells.items()
+    }
     text = json.dumps([X.shape, table.number_names, labels.names, cells, data.test_from])
     text += json.dumps(data.label_list.fields()) if data.label_list else ""
     return arrays_checksum([*arrays, labels.positive, labels.known], text.encode())

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from labelweave.app.studies.exchange import PLACE_COLUMNS, SCORE_PREFIX
-from labelweave.core.data.table import Table, name_key, text_column
+from labelweave.core.data.cells import text_column
+from labelweave.core.data.table import Table, name_key
 from labelweave.core.errors import DataError, listed, nearest_name, quoted
 from labelweave.core.numerics.arrays import Bools, Floats, Index
 from labelweave.core.parts.settings import name_of
 from labelweave.core.pipeline.folds import FoldTask
-from labelweave.core.pipeline.loading import open_data
+from labelweave.core.pipeline.opening import open_data
 
 _COUNTING = "Rows count from 1, and repeats and folds from 0"
 # The apostrophe with which our own files keep a spreadsheet from reading text as a formula.
@@ -30,7 +31,7 @@ def read_predictions(file: Any, tasks: Sequence[FoldTask]) -> Iterator[tuple[Flo
         fold_of[task.repeat, task.test] = task.fold
     line_of = np.full(fold_of.shape, -1)
     score_blocks, decision_blocks, lines_read, source = [], [], 0, str(file)
-    for _, table in open_data(file):
+    for _, table in open_data(file, whole=True):
         for line, (row, repeat, fold) in enumerate(_places(table, fold_of)):
             if problem := _misplacement(row, repeat, fold, fold_of):
                 raise DataError(f"{table.place(line)}: {problem}. {_COUNTING}")
@@ -126,7 +127,7 @@ def _decisions(table: Table, names: Sequence[str]) -> Bools:
         raise DataError(f"{table.source}: it lacks the column 'tags', with each row's predicted labels")
     places = {name_key(name): place for place, name in enumerate(names)}
     on, known_cells = np.zeros((len(table), len(names)), bool), dict[str, list[int]]()
-    for line, cell in enumerate(text_column(table.column(column))):
+    for line, cell in enumerate(table.texts(column)):
         if cell not in known_cells:
             tags = _tags(cell.strip(), places)
             if unknown := [tag for tag in tags if name_key(tag) not in places]:

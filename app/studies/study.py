@@ -12,6 +12,7 @@ from labelweave.app.studies.entries import DataEntry, Plan
 from labelweave.core.data.dataset import Dataset
 from labelweave.core.errors import LabelweaveError, SettingError, in_file, listed, nearest_name, under_key
 from labelweave.core.parts.overrides import override
+from labelweave.core.parts.registry import catalogue
 from labelweave.core.parts.settings import build, declarations
 from labelweave.core.parts.yaml_text import read_yaml
 from labelweave.core.pipeline.folds import FoldTask, fold_tasks
@@ -19,7 +20,6 @@ from labelweave.core.pipeline.loading import load_data
 from labelweave.core.pipeline.recipe import Protocol, locate
 
 MAX_FOLDS = 1_000_000
-_DATA_FILES = ("data", "labels", "test", "label_list")
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,13 +80,17 @@ class _Reading:
 
     def dataset(self, source: DataEntry) -> Dataset:
         if repr(source) not in self.loaded:
-            options = {
-                key: value for key, value in source.get_params().items() if key not in ("name", "folds_file")
-            }
-            self.loaded[repr(source)] = load_data(
-                **options | {key: self.beside(options[key]) for key in _DATA_FILES}
-            )
+            options = source.get_params()
+            del options["name"], options["folds_file"]
+            options |= {key: self.beside(options[key]) for key in ("labels", "label_list")}
+            options |= {key: self._rows_beside(options[key]) for key in ("data", "test") if options[key]}
+            self.loaded[repr(source)] = load_data(**options)
         return self.loaded[repr(source)]
+
+    def _rows_beside(self, path: str) -> Any:
+        """Rows may also be a folder of parts, unless a data set has that name."""
+        is_folder = os.path.isdir(self.folder / path) and path.lower() not in catalogue().names("dataset")
+        return str(self.folder / path) if is_folder else self.beside(path)
 
 
 def read_study(study: Any) -> tuple[str, list[Experiment]]:

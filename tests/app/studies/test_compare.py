@@ -272,3 +272,12 @@ def test_a_stopped_study_keeps_its_finished_folds(no_plots, stop, jobs):
     kept, result = len(stored()), lw.compare("s.yaml", "out")
     assert (result.reused, result.computed) == (kept, 48 - kept)
     assert result.computed > 0
+
+
+def test_a_data_entry_takes_the_reading_options_and_recipe_says_what_was_decided(no_plots, cli):
+    rows = pd.DataFrame({"x": np.arange(12.0), "tags": ["a~b", "a", "c"] * 4})
+    write("study/s.yaml", json.dumps(STUDY | {"data": [{"data": "parts", "separator": "~"}]}))
+    Path("study/parts").mkdir()
+    rows.to_parquet("study/parts/0.parquet")
+    assert lw.compare("study/s.yaml", "out").predictions("br", "parts").label_names == ("a", "b", "c")
+    assert "(--blank)" in cli("recipe", "br", "--data", "study/parts", "--folds", 2).out
