@@ -168,9 +168,14 @@ def _tests(level: Outcome) -> Iterator[str]:
         )
 
 
+def _level_words(level: Outcome) -> str:
+    name = str(level.level)
+    return f"({name})" if "," in name else name
+
+
 def _of_levels(levels: list[Outcome]) -> Iterator[str]:
     leads = _grouped(
-        (_leaders(level, significance.rank_summary(level)[:, -1]), str(level.level)) for level in levels
+        (_leaders(level, significance.rank_summary(level)[:, -1]), _level_words(level)) for level in levels
     )
     if leads:
         parts = "; ".join(f"{who} at {series(names)}" for who, names in leads.items())
@@ -178,7 +183,9 @@ def _of_levels(levels: list[Outcome]) -> Iterator[str]:
     tested = {level: _all_verdicts(level) for level in levels if significance.pairs_of(level)}
     if controlled := {level: level.control for level in tested if level.control is not None}:
         control = next(level.titles[place] for level, place in controlled.items())
-        records = (f"{significance.record_text(tested[level])} at {level.level}" for level in controlled)
+        records = (
+            f"{significance.record_text(tested[level])} at {_level_words(level)}" for level in controlled
+        )
         yield (
             f"Tested on each data set and metric, the wins, ties and losses of {control} against its rivals "
             f"are {series(records)}."

@@ -100,8 +100,11 @@ class PluginCode:
         for value in _within(settings):
             named = hasattr(value, "__qualname__")  # A class or a function.
             for owner in [value] if named else type(value).__mro__:
-                package = (getattr(owner, "__module__", None) or "builtins").partition(".")[0]
+                module = getattr(owner, "__module__", None) or "builtins"
+                package = module.partition(".")[0]
                 if package not in _OWN_VERSIONS:
+                    # A module that was loaded straight from its file may have no package around it.
+                    package = package if _places_of(package) else module
                     found[package] = self._fingerprint(package, isinstance(value, Part))
         return found
 
@@ -129,9 +132,7 @@ class PluginCode:
 
     def _files_of(self, package: str) -> dict[str, Path]:
         """The package's files. Unless it is installed, also those of the neighbours that it imports."""
-        module = sys.modules.get(package)
-        places = getattr(module, "__path__", None) or [getattr(module, "__file__", None)]
-        pending = [Path(place).resolve() for place in places if place and os.path.exists(place)]
+        pending = _places_of(package)
         files, seen = {}, set(pending)
         while pending:
             root = pending.pop()
@@ -147,6 +148,13 @@ class PluginCode:
                     seen |= neighbours
                     pending += neighbours
         return files
+
+
+def _places_of(name: str) -> list[Path]:
+    """A package's folders, or a module's file."""
+    module = sys.modules.get(name)
+    places = getattr(module, "__path__", None) or [getattr(module, "__file__", None)]
+    return [Path(place).resolve() for place in places if place and os.path.exists(place)]
 
 
 def _digest(path: Path) -> str:

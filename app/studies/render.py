@@ -44,7 +44,7 @@ h2 { margin-top: 2.5rem; border-bottom: 2px solid #1c2430 }
 h3, summary { font-size: 1rem; font-weight: 600; margin: 1.4rem 0 .3rem } summary { cursor: pointer; margin-top: .6rem }
 .scroll { overflow-x: auto } table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .2rem .7rem; text-align: right; white-space: pre; border-bottom: 1px solid #dde2e8 }
-.left th, .left td, th:first-child, td:first-child { text-align: left } tr.level td { border-top: 1px solid #1c2430 }
+.left th, .left td, th:first-child, td:first-child { text-align: left } tr.level td { border-top: 2px solid #8791a0 }
 th:first-child, td:first-child { padding-left: 0 } th { border-bottom-color: #1c2430 }
 img { max-width: 100%; margin: 1rem 1rem 0 0 } p { color: #4a5565; margin: .3rem 0; max-width: 52rem }
 .found { color: inherit; font-size: 1.1rem } .failed { color: #a4161a }
