@@ -12,14 +12,13 @@ from labelweave.core.numerics.linear_models import fit_linear
 from labelweave.core.pipeline.estimate import share_interval
 from labelweave.core.pipeline.record import HeldOut
 
-FEWEST_WITNESSES = 20
+FEWEST_WITNESSES = 30
 """Rows are accepted only if this many groups of held-out rows are at least as sure."""
 _Z = 1.28
-_OPTIMISM = (
-    3.0  # The model's blend and cut were chosen on the held-out rows, which hides about this many errors.
-)
-_BORROWED_ERRORS = 10.0
-_NEARLY_AS_SURE = 0.08
+# The model's blend and cut were chosen on the held-out rows, which hides about this many errors.
+_OPTIMISM = 2.0
+_BORROWED_ERRORS = 3.0
+_NO_RISK = 0.08  # Below this, all rows count as equally sure.
 _LARGEST_LOGIT = 9.0
 _MOST_CELLS = 500_000
 
@@ -139,7 +138,7 @@ class Trust:
         held-out rows that are as sure.
         """
         order, own_order = np.argsort(rows.risk, kind="stable"), np.argsort(self.foreseen.risk, kind="stable")
-        as_sure = self.foreseen.risk[own_order].searchsorted(rows.risk[order] + _NEARLY_AS_SURE, "right")
+        as_sure = self.foreseen.risk[own_order].searchsorted(np.maximum(rows.risk[order], _NO_RISK), "right")
 
         def among_as_sure(values: Any) -> Floats:
             running = np.cumsum(values[..., own_order], axis=-1)
