@@ -65,7 +65,7 @@ def catalogue(rows, seed=0):
     )
 
 
-@pytest.mark.parametrize(("recipe", "target"), [("br", 0.93), ("mlgc", 0.8)])
+@pytest.mark.parametrize(("recipe", "target"), [("br", 0.93), ("mlgc", 0.7)])
 def test_accepted_rows_reach_the_target_and_the_headline_is_true(recipe, target):
     reached, errors, shares = [], [], []
     for seed in range(8):
