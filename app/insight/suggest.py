@@ -49,9 +49,13 @@ def doubt_of(model: Model, scores: Floats, margins: Floats) -> Floats:
 class Encoded:
     """A table's rows, encoded on demand. A small table is encoded only once, since a language model is slow."""
 
-    def __init__(self, encoding: Encoding, table: Table) -> None:
-        self.encoding, self.table = encoding, table
-        self._whole = encoding.transform(table) if len(table) <= _CANDIDATES + _LABELLED else None
+    def __init__(self, encoding: Encoding, table: Table, whole: Matrix | None = None) -> None:
+        """`whole` is all the rows, if the caller has them encoded."""
+        self.encoding, self.table, self._whole = encoding, table, whole
+        if len(table) > _CANDIDATES + _LABELLED:
+            self._whole = None  # So many are scored a block at a time.
+        elif whole is None:
+            self._whole = encoding.transform(table)
 
     def take(self, rows: Index) -> Matrix:
         return self.encoding.transform(self.table[rows]) if self._whole is None else self._whole[rows]

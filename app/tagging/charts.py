@@ -26,7 +26,7 @@ def line_chart(
         return f'<text x="{left}" y="{top}" text-anchor="{anchor}" class="{style}">{escape(words)}</text>'
 
     parts = [
-        text(0, 12, "start", titles[1]),
+        text(0, 10, "start", titles[1]),
         text(x((ticks[0] + ticks[-1]) / 2), _HEIGHT - 6, "middle", titles[0]),
     ]
     for level in 0, 0.25, 0.5, 0.75, 1:
@@ -35,6 +35,14 @@ def line_chart(
     parts += [text(x(tick), y(0) + 18, "middle", formats[0](tick)) for tick in ticks]
     parts.append(f'<polyline points="{" ".join(f"{x(a)},{y(b)}" for a, b in points)}"/>')
     parts.append(f'<circle cx="{x(marked[0])}" cy="{y(marked[1])}" r="5"/>')
-    parts.append(text(x(marked[0]), y(marked[1]) - 10, "middle", formats[1](marked[1]), "marked"))
+    parts.append(
+        text(
+            x(marked[0]) + 2,
+            y(marked[1]) - 10,
+            "start" if marked[0] < ticks[-1] else "middle",
+            formats[1](marked[1]),
+            "marked",
+        )
+    )
     title = escape(f"{titles[1]} by {titles[0]}")
     return f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="{title}">{"".join(parts)}</svg>'

@@ -33,7 +33,7 @@ table { border-collapse: collapse; width: 100%; font-size: .92rem } summary { cu
 th, td { text-align: left; vertical-align: top; padding: .3rem .8rem .3rem 0; border-bottom: 1px solid #dde2e8 }
 th { overflow-wrap: normal } .number { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }
 .status { padding: .1rem .5rem; border-radius: 4px; white-space: nowrap } .fixed { table-layout: fixed }
-.fixed th:first-child { width: 46% }
+.fixed th:first-child { width: 40% } .fixed th:last-child { width: 34% }
 svg { width: 100%; max-width: 40rem; font-size: 13px } text { fill: #4a5565 } .rule { stroke: #dde2e8 }
 polyline { fill: none; stroke: #1f63b5; stroke-width: 2.5 } circle { fill: #1f63b5 }
 .marked { fill: #1c2430; font-weight: 700 }

@@ -84,7 +84,8 @@ def tagging(
     rows, fitted = file_rows.merged(), model.fitted
     if not len(rows.table):
         raise DataError(f"{rows.table.source}: it has no rows of data")
-    verdicts = with_model(fitted, rows, training_rows(fitted, rows.table), target, next)
+    encoded = Encoded(fitted.encoding, rows.table)
+    verdicts = with_model(fitted, rows, encoded, training_rows(fitted, rows.table), target, next)
     items = np.arange(len(rows.table)) if file_rows.items is None else file_rows.items
     return result(rows, items, verdicts, model)
 
@@ -115,9 +116,11 @@ def _fitting(
         Rows(fitted.encoding.schema.conform(data.table), labelled, labels),
         np.arange(len(labelled)),
     )
-    verdicts = with_model(
-        fitted, rows, np.where(np.isin(places, fitted.record.rows), places, -1), target, count
+    encoded = Encoded(
+        fitted.encoding, rows.table, trial.samples.X if len(trial.samples) == len(places) else None
     )
+    trained_as = np.where(np.isin(places, fitted.record.rows), places, -1)
+    verdicts = with_model(fitted, rows, encoded, trained_as, target, count)
     classifier.adopt(
         classifier.recipe, classifier.random_state, replace(fitted, record=fitted.record.trimmed())
     )

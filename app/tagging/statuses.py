@@ -66,11 +66,12 @@ def without_model(rows: Rows, encoded: Encoded, count: int | None) -> Verdicts:
     return verdicts
 
 
-def with_model(model: Model, rows: Rows, trained_as: Index, target: float, count: int | None) -> Verdicts:
+def with_model(
+    model: Model, rows: Rows, encoded: Encoded, trained_as: Index, target: float, count: int | None
+) -> Verdicts:
     """`trained_as` has each row's place in the model's training data, or -1."""
     verdicts, pool = Verdicts.unjudged(rows), np.flatnonzero(~rows.labelled)
     with stage("tagging"):
-        encoded = Encoded(model.encoding, rows.table)
         scores, margins = _blind_scores(model, encoded, np.where(rows.labelled, trained_as, -1))
     own = model.record.held_out if model.record else None
     labelled, evidence = np.flatnonzero(rows.labelled), own
