@@ -28,7 +28,7 @@ def _vector_numbers(cell: str) -> list[float] | None:
 
 def list_role(sample: Sequence[str]) -> str | None:
     """The role of a column of lists that a program wrote, from its filled cells."""
-    if not all(_LIST_START.match(cell) for cell in sample):
+    if not all(isinstance(cell, Nested) or _LIST_START.match(cell) for cell in sample):
         return None
     if all(_ELIDED.search(cell) for cell in sample[:20]):
         return "vector"  # NumPy left out its middle, which reading it will report.

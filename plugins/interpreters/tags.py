@@ -61,7 +61,7 @@ class TagCells(LabelReading):
 
     def list_items(self, cell: str) -> list[str] | None:
         """The items of a cell that is written as a list."""
-        if cell[:1].isalnum() and not cell.rstrip().endswith((")", "]", "'")):
+        if type(cell) is str and cell[:1].isalnum() and not cell.rstrip().endswith((")", "]", "'")):
             return None
         known, text = self.splitting.known, unguarded(cell.strip())
         if not isinstance(cell, Nested) and key_of(text) in known:

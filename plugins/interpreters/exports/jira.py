@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from labelweave.core import Interpreter, Table, text_column
+from labelweave.core import Interpreter, Nested, Table, text_column
 
 
 class Jira(Interpreter):
@@ -17,10 +17,14 @@ class Jira(Interpreter):
             if (repeat := re.fullmatch(r"(.+)\.\d+", name)) and repeat[1] in table.cells:
                 fields.setdefault(repeat[1], [repeat[1]]).append(name)
         lists = {
-            field: text_column(
-                list(filter(str.strip, row)) or None for row in zip(*map(table.texts, columns))
-            )
+            field: text_column(map(_as_list, zip(*map(table.texts, columns))))
             for field, columns in fields.items()
         }
         table = table.without([name for columns in fields.values() for name in columns[1:]]).with_cells(lists)
         return replace(table, decisions=replace(table.decisions, export="Jira"))
+
+
+def _as_list(cells: tuple[str, ...]) -> str:
+    """A list of one has that value's own text, as it has in an export where the field is not repeated."""
+    values = list(filter(str.strip, cells))
+    return Nested.of("\n".join(values), values) if values else ""

@@ -143,6 +143,9 @@ def test_jiras_repeated_fields_are_one_list_whatever_their_number():
     assert list(data.table.roles.values()) == ["text", "id", "list", "date"]
     narrower = as_csv(header[:3] + header[5:], [("some words", "S-9", "app", "26/Jan/24 1:00 PM")])
     assert all_rows(lw.load_recipe("br").fit(data), narrower).table.cells["Component/s"][0].value == ["app"]
+    narrow = lw.load_data(as_csv(header[:3] + header[4:], [row[:3] + row[4:] for row in rows], "narrow.csv"))
+    wider = all_rows(lw.load_recipe("br").fit(narrow), as_csv(header, rows))
+    assert wider.table.cells["Component/s"][0] == narrow.table.cells["Component/s"][0]
 
 
 def test_fasttext_takes_labels_anywhere_and_lines_without():
