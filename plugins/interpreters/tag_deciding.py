@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from labelweave.core import DataError, LabelOptions, Table, quoted, unguarded
+from labelweave.core import DataError, LabelOptions, Nested, Table, quoted, unguarded
 from labelweave.plugins.interpreters.lists import declared_items, loose_items
 from labelweave.plugins.interpreters.separators import COMMAS, STRONG, WEAK, Decider, Doubt
 from labelweave.plugins.interpreters.splitting import Splitting, key_of
@@ -59,7 +59,7 @@ def _lists_and_typed(cells: Mapping[str, int], loose: bool) -> tuple[dict[str, l
     for cell, count in cells.items():
         text = unguarded(cell.strip())
         with suppress(ValueError, RecursionError):  # Reading the cell names the place.
-            if is_placeholder(text):
+            if is_placeholder(text) and not isinstance(cell, Nested):
                 continue
             if (items := declared_items(cell)) is not None:
                 lists[cell] = items

@@ -48,7 +48,7 @@ def test_plain_tags_always_read_and_are_written_so_that_they_read_back(shape):
 @given(st.lists(st.sampled_from(AWKWARD), min_size=2, max_size=4, unique=True), st.integers(0, 99))
 def test_awkward_tags_read_back_or_stop(shape, awkward, seed):
     names = PLAIN[:4] + [name for name in awkward if set(name).isdisjoint(SHAPES[shape][1])]
-    if shape in ("numbered columns", "repeated header", "row per tag", "angles", "jira"):
+    if shape in ("numbered columns", "repeated header", "row per tag", "angles"):
         # Alone in a typed cell, these words mean that there is nothing, unless a label list has them.
         names = [name for name in names if name not in ("NA", "None", "null")]
     try:
