@@ -83,7 +83,7 @@ def acceptance(found: Verdicts, counts: dict[str, int], target: float) -> list[s
 def to_do(counts: dict[str, int], label_columns: list[str]) -> list[str]:
     lines = []
     if counts["doubtful"]:
-        lines.append(f"Doubtful: the given tags of {_rows(counts['doubtful'])} look wrong. lw_note says why.")
+        lines.append(f"Doubtful: {_rows(counts['doubtful'])} whose given tags look wrong. lw_note says why.")
     if counts["next"]:
         where = (
             f"the column{'s' * (len(label_columns) > 1)} {listed(label_columns, 3)}"

@@ -41,7 +41,7 @@ def _share(count: Any, total: int) -> Any:
 
 def _blanks(cells: Any) -> Bools:
     if cells.dtype != object:
-        return np.asarray(np.isnan(cells.reshape(len(cells), -1)).all(axis=1))
+        return np.asarray(np.isnan(cells).all(axis=tuple(range(1, cells.ndim))))
     blank = {text: is_missing(text) for text in set(cells)}
     return np.fromiter(map(blank.__getitem__, cells), bool, len(cells))
 

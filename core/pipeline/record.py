@@ -49,7 +49,7 @@ def fingerprints(table: Table, columns: Iterable[str]) -> Hashes:
             # Spacing and the apostrophes that guard formulas change when a sheet is saved.
             own = text_hashes("".join(str(text).replace("'", "").split()) for text in cells).astype(np.uint64)
         else:
-            own = _number_hashes(cells.reshape(len(cells), -1))
+            own = _number_hashes(cells if cells.ndim > 1 else cells[:, None])
         total = _scrambled(total) + own
     return np.asarray(_scrambled(total).astype(np.uint32))
 

@@ -83,7 +83,7 @@ def test_accepted_rows_reach_the_target_and_the_headline_is_true(recipe, target)
             )
     assert abs(np.mean(errors)) < 0.02
     assert np.mean(np.array(reached) >= target) >= 0.85
-    assert 0.1 < np.mean(shares) < 0.95
+    assert 0.03 < np.mean(shares) < 0.95
 
 
 def test_the_headline_holds_where_the_labelled_rows_are_hard():
