@@ -34,14 +34,15 @@ class Stratified(Splitter):
 
     def assign_folds(self, table: Table, labels: Labels, folds: int, rng: Generator) -> Index:
         shuffled = rng.permutation(len(labels))
-        positive = labels.positive[shuffled]
-        left = positive.sum(axis=0)
+        by_row, left = labels.listed[shuffled].sorted_indices(), labels.positives()
+        by_label = by_row.tocsc()
         wanted, sizes = np.tile(left / folds, (folds, 1)), np.zeros(folds)
         assigned = np.full(len(labels), -1)
         while left.any():
             label = int(np.where(left > 0, left, np.inf).argmin())
-            for row in np.flatnonzero(positive[:, label] & (assigned < 0)):
-                carried = np.flatnonzero(positive[row])
+            rows = by_label.indices[by_label.indptr[label] : by_label.indptr[label + 1]]
+            for row in rows[assigned[rows] < 0]:
+                carried = by_row.indices[by_row.indptr[row] : by_row.indptr[row + 1]]
                 # Ties go to the fold that most wants the row's other rare labels, then to the smallest.
                 others = (np.minimum(wanted[:, carried], 1) / left[carried]).sum(axis=1)
                 assigned[row] = fold = np.lexsort((sizes, -others.round(9), -wanted[:, label]))[0]

@@ -92,7 +92,7 @@ class Dataset:
         part = self.take(np.arange(self.test_from or 0))
         if part.found_labels is None or not part.labels.from_tags or self.label_list:
             return part
-        own_tags = part.labels.select(np.flatnonzero(part.labels.positive.any(axis=0)))
+        own_tags = part.labels.select(np.flatnonzero(part.labels.positives()))
         return replace(part, found_labels=replace(own_tags, caller_names=()))
 
     @property

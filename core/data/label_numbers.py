@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import sparse
 
 from labelweave.core.data.labels import Labels
 from labelweave.core.data.table import MAX_LABELS
 from labelweave.core.errors import DataError, listed
-from labelweave.core.numerics.arrays import Matrix, dense
+from labelweave.core.numerics.arrays import Matrix, dense, is_sparse
 from labelweave.core.numerics.budget import require_memory
 
 
@@ -15,7 +16,7 @@ def refuse_only_yeses(labels: Labels, source: str, new: Sequence[str] = ()) -> N
     """A column of yeses and blanks has no example of a no, so every row would get its label."""
     if labels.from_tags:
         return
-    only_yeses = labels.positive.any(axis=0) & ~labels.negative.any(axis=0) & ~labels.known.all(axis=0)
+    only_yeses = (labels.positives() > 0) & (labels.negatives() == 0) & (labels.knowns() < len(labels))
     only_yeses &= ~np.isin(labels.names, list(new)) if new else True
     if only_yeses.any():
         raise DataError(
@@ -26,6 +27,7 @@ def refuse_only_yeses(labels: Labels, source: str, new: Sequence[str] = ()) -> N
 
 
 def check_label_size(rows: int, labels: int, source: str) -> None:
+    """Before making arrays of rows by labels. Labels that are only listed need the check with no rows."""
     if labels > MAX_LABELS:
         raise DataError(f"{source}: it has {labels:,} labels; the limit is {MAX_LABELS:,}")
     require_memory(12.0 * rows * labels, f"{source}: holding {labels:,} labels for {rows:,} rows")
@@ -33,9 +35,16 @@ def check_label_size(rows: int, labels: int, source: str) -> None:
 
 def labels_from_numbers(Y: Matrix, names: Sequence[str] | None, source: str) -> Labels:
     """From (n, q) of 0/1 or of +1/-1, with NaN for unknown."""
+    check_label_size(0, Y.shape[1], source)
+    names = tuple(f"label_{j}" for j in range(Y.shape[1])) if names is None else tuple(names)
+    if is_sparse(Y):
+        Y = sparse.csr_array(Y, copy=True)
+        Y.sum_duplicates()
+        Y.eliminate_zeros()
+        if (Y.data == 1).all():
+            return Labels.listing(Y, names)
     check_label_size(Y.shape[0], Y.shape[1], source)
     cells = dense(Y)
-    names = tuple(f"label_{j}" for j in range(Y.shape[1])) if names is None else tuple(names)
     positive, zero, minus, known = cells == 1, cells == 0, cells == -1, cells == cells
     if (odd := known & ~(positive | zero | minus)).any():
         row, j = (int(place[0]) for place in np.nonzero(odd))

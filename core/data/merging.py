@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from labelweave.core.data.groups import groups_from_values
+from labelweave.core.data.label_cells import merged_cells
 from labelweave.core.data.labels import Labels
 from labelweave.core.data.table import Table, name_key
 from labelweave.core.numerics.arrays import Bools, Index, is_sparse, one_hot
@@ -23,7 +24,7 @@ def first_rows(items: Index) -> Index:
 def merged_labels(labels: Labels, items: Index) -> Labels:
     """An item has every label that one of its rows has."""
     members = one_hot(items, int(items.max(initial=-1)) + 1).T
-    return replace(labels, positive=members @ labels.positive > 0, known=members @ labels.known > 0)
+    return replace(labels, cells=merged_cells(labels.cells, members))
 
 
 def _filled(cells: Any) -> Bools:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelweave.core.data.cells import text_column
+from labelweave.core.data.label_cells import stacked_cells
 from labelweave.core.data.labels import Labels
 from labelweave.core.data.table import Table, name_key
 from labelweave.core.errors import DataError, listed
@@ -77,18 +78,13 @@ def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
 def stack_labels(parts: Sequence[Labels]) -> Labels:
     """Match labels by name. One that a part does not list is off in that part's labelled rows."""
     if all(part.names == parts[0].names for part in parts):
-        positive, known = np.vstack([p.positive for p in parts]), np.vstack([p.known for p in parts])
-        return replace(parts[0], positive=positive, known=known)
+        return replace(parts[0], cells=stacked_cells([part.cells for part in parts]))
     spelt: dict[str, str] = {}
     for name in (name for part in parts for name in part.names):
         spelt.setdefault(name_key(name), name)
     keys = sorted(spelt, key=int) if all(key.isdecimal() and len(key) < 19 for key in spelt) else list(spelt)
     column = {key: place for place, key in enumerate(keys)}
-    widened = []
-    for part in parts:
-        positive = np.zeros((len(part), len(keys)), bool)
-        known = np.repeat(part.is_labelled[:, None], len(keys), axis=1)
-        own = [column[name_key(name)] for name in part.names]
-        positive[:, own], known[:, own] = part.positive, part.known
-        widened.append(replace(part, positive=positive, known=known, names=tuple(spelt[key] for key in keys)))
-    return stack_labels(widened)
+    names = [spelt[key] for key in keys]
+    return stack_labels(
+        [part.among(names, [column[name_key(n)] for n in part.names], True) for part in parts]
+    )

@@ -103,6 +103,11 @@ def row_lists(values: Floats, columns: Index, width: int) -> Matrix:
     return sparse.csr_array((values.ravel(), columns.ravel(), np.arange(n + 1) * k), shape=(n, width))
 
 
+def marked_cells(rows: Index, columns: Index, shape: tuple[int, ...]) -> Matrix:
+    """A sparse array of booleans that is true at those cells."""
+    return sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), shape=shape)
+
+
 def first_duplicates(X: Matrix) -> Index:
     """For each row, the index of the first row equal to it."""
     mixer = np.random.default_rng(0).random(X.shape[1]) + 1

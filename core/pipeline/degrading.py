@@ -29,7 +29,7 @@ def degraded_labels(labels: Labels, protocol: Protocol, rng: Generator) -> Label
     positive = labels.positive & ~_share_of(labels.positive, protocol.hidden_positives, for_positives)
     positive ^= _share_of(labels.known, protocol.label_noise, for_flips)
     known = labels.known & ~_share_of(labels.known, protocol.hidden_cells, for_cells)
-    return replace(labels, positive=positive & known, known=known)
+    return labels.with_cells(positive & known, known)
 
 
 def _share_of(cells: Bools, share: float, rng: Generator) -> Bools:

@@ -102,7 +102,7 @@ class Evaluation:
                 "features": data.feature_count,
                 "labels": labels.count,
                 "unlabelled_rows": len(labels) - len(labels.labelled_rows),
-                "unknown_cells": int((~labels.known).sum()),
+                "unknown_cells": len(labels) * labels.count - int(labels.knowns().sum()),
             },
             "metrics": self.metrics,
             "per_label": self.per_label,

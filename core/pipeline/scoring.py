@@ -33,15 +33,23 @@ def _matched_by_name(truth: Labels, names: Sequence[str]) -> Labels:
     A label that it lacks is off if its rows listed their tags, and otherwise unknown.
     """
     places = {name_key(name): j for j, name in enumerate(truth.names)}
-    own = np.array([places.pop(name_key(name), -1) for name in names] + list(places.values()))
-    if not truth.from_tags and (own[: len(names)] < 0).all():
+    own = [places.pop(name_key(name), -1) for name in names]
+    if not truth.from_tags and max(own, default=-1) < 0:
         raise DataError(
             f"the labels to score against ({listed(truth.names)}) share no name with those predicted ({listed(names)})"
         )
-    lacking = truth.is_labelled & truth.from_tags
-    positive = np.column_stack([truth.positive, np.zeros(len(truth), bool)])[:, own]
-    known = np.column_stack([truth.known, lacking])[:, own]
-    return Labels(positive, known, (*names, *(truth.names[j] for j in places.values())))
+    moved = {j: place for place, j in enumerate([*own, *places.values()]) if j >= 0}
+    all_names = (*names, *(truth.names[j] for j in places.values()))
+    kept = truth if len(moved) == truth.count else truth.select(np.array(sorted(moved), np.intp))
+    return kept.among(all_names, [moved[j] for j in sorted(moved)], truth.from_tags)
+
+
+def in_model_columns(truth: Labels, names: Sequence[str]) -> Labels:
+    """`truth` with the model's labels first, if both sides have names to match by."""
+    shared = set(map(name_key, names)) & set(map(name_key, truth.names))
+    unnamed = are_positions(names) or (are_positions(truth.names) and not truth.from_tags)
+    matches = not unnamed or len(shared) == truth.count or (shared and truth.from_tags)
+    return _matched_by_name(truth, names) if matches else truth
 
 
 def aligned(
@@ -51,14 +59,11 @@ def aligned(
 
     A label that only `truth` has counts as never predicted.
     """
-    if names is not None and scores.ndim == on.ndim == 2:
-        shared = set(map(name_key, names)) & set(map(name_key, truth.names))
-        unnamed = are_positions(names) or (are_positions(truth.names) and not truth.from_tags)
-        if not unnamed or len(shared) == truth.count or (shared and truth.from_tags):
-            truth = _matched_by_name(truth, names)
-            never_predicted = (0, 0), (0, truth.count - len(names))
-            scores = np.pad(scores, never_predicted, constant_values=scores.min(initial=0.0))
-            on = np.pad(on, never_predicted)
+    matched = in_model_columns(truth, names) if names is not None and scores.ndim == on.ndim == 2 else truth
+    if names is not None and matched is not truth:
+        truth, never_predicted = matched, ((0, 0), (0, matched.count - len(names)))
+        scores = np.pad(scores, never_predicted, constant_values=scores.min(initial=0.0))
+        on = np.pad(on, never_predicted)
     for name, array in ("scores", scores), ("predictions", on):
         if array.shape != truth.known.shape:
             raise DataError(f"the labels have shape {truth.known.shape}, but the {name} have {array.shape}")

@@ -1,7 +1,6 @@
 """Which rows each fold tests."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +8,10 @@ import numpy as np
 from labelweave.core.data.dataset import Dataset
 from labelweave.core.data.files import Source
 from labelweave.core.data.groups import merged_groups
+from labelweave.core.data.merging import merged_labels
 from labelweave.core.data.table import Table
 from labelweave.core.errors import DataError, quoted
-from labelweave.core.numerics.arrays import Index, one_hot
+from labelweave.core.numerics.arrays import Index
 from labelweave.core.pipeline.held_out import with_their_groups
 from labelweave.core.pipeline.recipe import Protocol
 
@@ -65,8 +65,7 @@ def _assigned_folds(protocol: Protocol, data: Dataset, rng: np.random.Generator)
         raise DataError(
             f"{data.name}: {protocol.folds} folds need as many groups, and it has {len(first_rows)}"
         )
-    members = one_hot(groups, len(first_rows)).T
-    carried = replace(labels, positive=members @ labels.positive > 0, known=members @ labels.known > 0)
+    carried = merged_labels(labels, groups)
     return np.asarray(splitter.assign_folds(table[first_rows], carried, protocol.folds, rng))[groups]
 
 

@@ -117,7 +117,7 @@ def _blank_cells(table: Table, name: str) -> Bools:
 
 def _filled_with_labels(table: Table, labels: Labels, suspects: set[str]) -> Found:
     """A column that is blank in more of the rows without labels than chance allows, and in nearly all of them."""
-    tagged, labelled = labels.positive.any(axis=1), labels.is_labelled
+    tagged, labelled = labels.positives(axis=1) > 0, labels.is_labelled
     gaps = [] if is_sparse(table.numbers) else np.flatnonzero(np.isnan(table.numbers).any(axis=0)).tolist()
     for name in suspects & {*table.cells, *(table.number_names[j] for j in gaps if table.number_names)}:
         blank = _blank_cells(table, name)

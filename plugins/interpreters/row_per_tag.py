@@ -24,13 +24,13 @@ class RowPerTag(Interpreter):
     """Merges rows that have one id, the same cells, and each another tag."""
 
     def find_merge_column(self, table: Table, labels: Labels) -> str | None:
-        counts = labels.positive.sum(axis=1) if labels.from_tags else np.zeros(0)
+        counts = labels.positives(axis=1) if labels.from_tags else np.zeros(0)
         if not counts.any() or np.mean(counts > 1) > 0.1 or is_sparse(table.numbers):
             return None
         names = [name for name in table.names[:_MOST_COLUMNS] if table.roles.get(name) != "ignore"]
         plain = [name for name in names if name in table.positions or table.cells[name].ndim == 1]
         keys = [name for name in plain if has_id_name(name) or name in list(table.cells)[:_FIRST_COLUMNS]]
-        tags = np.where(counts > 0, labels.positive.argmax(axis=1), -1).tolist()
+        tags = np.where(counts > 0, labels.listed.argmax(axis=1).ravel(), -1).tolist()
         found = {name: _items_with_a_row_per_tag(table.texts(name).tolist(), tags) for name in keys}
         suspects = {name: items for name, items in found.items() if items is not None}
         if not suspects:

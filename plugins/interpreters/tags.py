@@ -19,7 +19,7 @@ from labelweave.core import (
     quoted,
     unguarded,
 )
-from labelweave.core.numerics.budget import require_memory
+from labelweave.core.numerics.arrays import marked_cells
 from labelweave.plugins.interpreters.label_columns import numbered_like
 from labelweave.plugins.interpreters.lists import declared_items, loose_items
 from labelweave.plugins.interpreters.splitting import Splitting, key_of
@@ -99,14 +99,15 @@ class TagCells(LabelReading):
         _check_count(len(spelt), table, columns[0])
         keys = sorted(spelt, key=lambda key: key.zfill(20) if key.isdecimal() else key)
         place = {key: j for j, key in enumerate(keys)}
-        patterns, labelled = np.zeros((len(codes), len(keys)), bool), np.zeros(len(codes), bool)
+        carried, labelled = [], np.zeros(len(codes), bool)
         for cells, code in codes.items():
-            patterns[code, [place[key_of(tag)] for cell in cells for tag in tags[cell] or ()]] = True
+            carried += [(code, place[key_of(tag)]) for cell in cells for tag in tags[cell] or ()]
             is_blank = not "".join(cells).strip()
             labelled[code] = blank_is_none if is_blank else any(tags[cell] is not None for cell in cells)
-        known = np.repeat(labelled[row_codes, None], len(keys), axis=1)
+        pairs = np.array(carried, np.intp).reshape(-1, 2)
+        patterns = marked_cells(pairs[:, 0], pairs[:, 1], (len(codes), len(keys)))
         names = tuple(self._spelt.get(key, spelt[key]) for key in keys)
-        return Labels(patterns[row_codes], known, names, from_tags=True)
+        return Labels.listing(patterns[row_codes], names, labelled[row_codes], from_tags=True)
 
     def _checked_tags(self, cell: str, table: Table, columns: Sequence[str]) -> list[str] | None:
         try:
@@ -167,4 +168,3 @@ def _check_count(tags: int, table: Table, column: str) -> None:
         raise DataError(
             f"{table.source}: the column {column!r} holds {tags:,} different tags; the limit is {MAX_LABELS:,}"
         )
-    require_memory(4.0 * len(table) * tags, f"{table.source}: holding {tags:,} tags for each row")

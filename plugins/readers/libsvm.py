@@ -7,6 +7,7 @@ from itertools import chain, islice
 import numpy as np
 
 from labelweave.core import MAX_COLUMNS, Labels, Reader, Source, Table, check_label_size, quoted
+from labelweave.core.numerics.arrays import marked_cells
 from labelweave.plugins.readers.pairs import Lines, chunks, parse_pairs, sparse_rows
 
 _HEADER = re.compile(r"(\d{1,18})\s+(\d{1,18})\s+(\d{1,18})")
@@ -38,7 +39,7 @@ class Libsvm(Reader):
                 raise source.error(
                     f"it declares {declared[1]:,} features; the limit is {MAX_COLUMNS:,}", first[0][0]
                 )
-            check_label_size(declared[0], declared[2], str(source))
+            check_label_size(0, declared[2], str(source))
             first = first[1:]
         for chunk in chain([first], parts):
             rows += len(chunk)
@@ -90,14 +91,13 @@ def _table(chunk: Lines, declared: tuple[int, int, int] | None, source: Source) 
         problem = f"the label {carried[beyond[0]]} is past the {declared[2]:,} that the header declares"
         raise source.error(problem, chunk[rows[beyond[0]]][0])
     names = np.arange(declared[2]) if declared else np.unique(carried)
-    check_label_size(len(chunk), len(names), str(source))
-    positive = np.zeros((len(chunk), len(names)), bool)
-    positive[rows, names.searchsorted(carried)] = True
+    check_label_size(0, len(names), str(source))
+    positives = marked_cells(rows, names.searchsorted(carried), (len(chunk), len(names)))
     first_index = 0 if declared or (X.indices == 0).any() else 1
     return Table(
         X if declared else X[:, first_index : int(X.indices.max(initial=0)) + 1],
         source=str(source),
         lines=np.array([number for number, _ in chunk], int),
-        labels=Labels(positive, np.ones_like(positive), tuple(map(str, names))),
+        labels=Labels.listing(positives, tuple(map(str, names))),
         first_index=first_index,
     )
