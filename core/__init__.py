@@ -110,6 +110,7 @@ from labelweave.core.parts.settings import (
     filled,
     name_of,
 )
+from labelweave.core.parts.shortlist import MANY_LABELS, SHORTLIST, Shortlist
 from labelweave.core.parts.yaml_text import parse_yaml, read_yaml
 from labelweave.core.pipeline.estimator import Classifier
 from labelweave.core.pipeline.evaluation import (
@@ -146,9 +147,11 @@ __all__ = [
     "CONVENTIONS",
     "FEWEST_ROWS",
     "KINDS",
+    "MANY_LABELS",
     "MAX_COLUMNS",
     "MAX_LABELS",
     "ROLES",
+    "SHORTLIST",
     "TEST_ROWS",
     "UNSPACED",
     "VECTOR_KINDS",
@@ -216,6 +219,7 @@ __all__ = [
     "SettingConflict",
     "SettingError",
     "Settings",
+    "Shortlist",
     "Source",
     "Split",
     "Splitter",

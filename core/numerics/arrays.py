@@ -85,6 +85,21 @@ def take_columns(X: Matrix, columns: Index) -> Matrix:
     return X[:, columns] if is_sparse(X) else X.take(columns, axis=1)
 
 
+def used_columns(X: Matrix) -> tuple[Index, Matrix]:
+    """The columns in which a sparse X stores anything, and X with only those."""
+    is_used = np.zeros(X.shape[1], bool)
+    is_used[X.indices] = True
+    columns, places = np.flatnonzero(is_used), np.empty(X.shape[1], X.indices.dtype)
+    places[columns] = np.arange(len(columns))
+    return columns, sparse.csr_array((X.data, places[X.indices], X.indptr), shape=(X.shape[0], len(columns)))
+
+
+def rounded(values: Floats, precision: Any = np.float32) -> Floats:
+    """With no more digits than that type holds, so that a model file stores them in it."""
+    limit = np.finfo(precision).max
+    return np.asarray(np.where(np.abs(values) < limit, values.clip(-limit, limit).astype(precision), values))
+
+
 def take_rows(X: Matrix, rows: Index) -> Matrix:
     """X[rows] for ascending rows, with no copy when they are all of X."""
     return X if len(rows) == X.shape[0] else X[rows]

@@ -3,7 +3,16 @@
 import numpy as np
 from numpy.random import Generator
 
-from labelweave.core.numerics.arrays import Floats, Index, Matrix, dense, is_sparse, one_hot, squared_norms
+from labelweave.core.numerics.arrays import (
+    Floats,
+    Index,
+    Matrix,
+    dense,
+    is_sparse,
+    one_hot,
+    squared_norms,
+    unit_rows,
+)
 from labelweave.core.numerics.budget import CACHE_BYTES, row_blocks
 from labelweave.core.numerics.stopping import report_stop
 
@@ -16,6 +25,34 @@ def kmeans(X: Matrix, count: int, rng: Generator, max_rounds: int = 50) -> tuple
         centred, dense(centred[_spread_rows(centred, count, rng)]), max_rounds, "k-means"
     )
     return centres + middle, members
+
+
+def balanced_kmeans(X: Matrix, count: int, most: int, rng: Generator, max_rounds: int = 8) -> Index:
+    """Spherical k-means on rows of length 1: each row's group, of `count` groups that hold at most `most` rows."""
+    seeds = _spread_rows(X, count, rng)
+    sums, members = dense(X[np.resize(seeds, count)]), np.full(X.shape[0], -1)
+    for _ in range(max_rounds):
+        likeness = np.asarray(X @ unit_rows(sums).T.astype(X.dtype))
+        nearest = _within_capacity(likeness, most)
+        moved, members = np.count_nonzero(nearest != members), nearest
+        if moved <= len(members) // 200:
+            break
+        sums = (X.T @ dense(one_hot(members, count)).astype(X.dtype)).T
+    return members
+
+
+def _within_capacity(likeness: Floats, most: int) -> Index:
+    """Each row's likest group that has room. A full group keeps the rows that are most like it."""
+    members, room = np.full(len(likeness), -1), np.full(likeness.shape[1], most)
+    while len(waiting := np.flatnonzero(members < 0)):
+        open_likeness = np.where(room > 0, likeness[waiting], -np.inf)
+        wanted = open_likeness.argmax(axis=1)
+        queue = np.lexsort((-open_likeness.max(axis=1), wanted))
+        place_in_line = np.arange(len(queue)) - wanted[queue].searchsorted(wanted[queue])
+        admitted = queue[place_in_line < room[wanted[queue]]]
+        members[waiting[admitted]] = wanted[admitted]
+        room -= np.bincount(wanted[admitted], minlength=len(room))
+    return members
 
 
 def _spread_rows(X: Matrix, count: int, rng: Generator) -> list[int]:

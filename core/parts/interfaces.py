@@ -111,6 +111,13 @@ class Method(Part, kind="method"):
     honours_weights: ClassVar[bool] = False
     """Whether it uses `train.weights`, or hands them on to its parts. If not, fitting on weighted rows is refused."""
 
+    takes_many_labels: ClassVar[bool] = False
+    """Whether it copes with tens of thousands of labels. If not, a model that would be too large is refused."""
+
+    def stored_numbers(self, rows: int, columns: int, labels: int) -> float:
+        """About how many numbers its model would hold."""
+        return float(columns * labels)
+
     @property
     def reads_vectors(self) -> bool:
         """If true, X is a `Split` where it has blocks of vectors, and the method also gets every label of

@@ -11,7 +11,9 @@ from labelweave.core.data.blocks import BlockKind
 from labelweave.core.data.labels import Wording
 from labelweave.core.data.samples import NeighbourIndex, Samples
 from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix, join_columns, take_columns
+from labelweave.core.numerics.budget import row_blocks
 from labelweave.core.parts.fitted import Fitted
+from labelweave.core.parts.shortlist import Shortlist
 
 Influence = tuple[Index, Floats]
 """Training rows (k,), as `Samples.origin` numbers them, and their weight for each label (k, q)."""
@@ -148,6 +150,10 @@ class Predictor(Fitted, ABC):
         scores = self.score(X)
         return scores, scores - 0.5
 
+    def shortlist(self, X: Matrix) -> Shortlist | None:
+        """Override it if each row has few labels that score above 0, and they are cheaper to find than all scores."""
+        return None
+
     def summary(self, names: tuple[str, ...]) -> dict[str, Any]:
         """What was learned, as plain data for `explain`."""
         return {}
@@ -161,6 +167,12 @@ class Rule(Fitted, ABC):
     @abstractmethod
     def margins(self, scores: Floats) -> Floats:
         """Above 0 where a label is on, shape (n, q)."""
+
+    def margins_among(self, listed: Shortlist, count: int) -> Floats:
+        """The same for a shortlist out of `count` labels, shape (n, k). Override it where that saves work."""
+        parts = (listed[block] for block in row_blocks(len(listed), 64 * count))
+        found = [np.take_along_axis(self.margins(p.spread(count)[0]), p.labels, axis=1) for p in parts]
+        return np.where(listed.labels < 0, -1.0, np.vstack(found))
 
     def summary(self, names: tuple[str, ...]) -> dict[str, Any]:
         return {}

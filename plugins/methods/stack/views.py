@@ -55,6 +55,14 @@ class Directions(View):
         return unit_rows(scale_columns(X[:, self.start :] if self.start else X, self.weights), self.floor)
 
 
+def rarities(samples: Samples) -> Floats:
+    """Each column's inverse document frequency, if the rows are counts; otherwise 1."""
+    X = samples.X
+    if measurement_count(samples) or samples.text_columns or not is_sparse(X):
+        return np.ones(X.shape[1])
+    return np.asarray(1 + np.log((1 + len(samples)) / (1 + np.bincount(X.indices, minlength=X.shape[1]))))
+
+
 def views_of(samples: Samples) -> list[View]:
     """The view that is usually best comes first."""
     X, measurements = samples.X, measurement_count(samples)
@@ -71,6 +79,5 @@ def views_of(samples: Samples) -> list[View]:
         floor = nearly_empty_length(X[:, measurements:])
         views.insert(0, Directions(measurements, np.ones(samples.text_columns), floor))
     elif not measurements and not samples.text_columns:
-        rarity = 1 + np.log((1 + len(samples)) / (1 + np.bincount(X.indices, minlength=X.shape[1])))
-        views.append(Directions(0, np.sqrt(rarity)))
+        views.append(Directions(0, np.sqrt(rarities(samples))))
     return views

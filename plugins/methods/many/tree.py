@@ -1,0 +1,162 @@
+"""A tree of labels, as in Parabel (Prabhu et al., 2018) and Bonsai (Khandagale et al., 2020)."""
+
+from itertools import pairwise
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.random import Generator
+from scipy import sparse
+
+from labelweave.core import (
+    Fitted,
+    Floats,
+    Index,
+    Labels,
+    LabelweaveError,
+    Learner,
+    Matrix,
+    Method,
+    Param,
+    Predictor,
+    Problems,
+    Samples,
+    Shortlist,
+    counted,
+    default,
+    name_of,
+    require_weighing,
+    stage,
+)
+from labelweave.core.numerics.arrays import nearly_empty_length, one_hot, rounded, sigmoid, used_columns
+from labelweave.core.numerics.budget import in_threads
+from labelweave.plugins.learners.linear import LinearScorer
+from labelweave.plugins.methods.many.grouping import label_levels
+from labelweave.plugins.methods.stack.views import Directions, rarities
+
+_CERTAIN = 8.0  # The log-odds of a child that every row of its parent has.
+
+
+class Level(Fitted):
+    """The children of one level's nodes. Node p has those from starts[p] to starts[p + 1].
+
+    `weights` is sparse, with a row for each child.
+    """
+
+    starts: Index
+    weights: Matrix
+    biases: Floats
+
+    def descend(self, X: Matrix, reached: Shortlist) -> Shortlist:
+        """The children of each row's nodes. Their scores are their own probabilities times their parent's."""
+        most, flat = int(np.diff(self.starts).max()), reached.labels.ravel()
+        children, scores = np.full((len(flat), most), -1), np.zeros((len(flat), most))
+        by_node = np.argsort(flat, kind="stable")
+        nodes, firsts = np.unique(flat[by_node], return_index=True)
+        for node, visits in zip(nodes.tolist(), np.split(by_node, firsts[1:])):
+            if node >= 0:
+                start, stop = self.starts[node : node + 2].tolist()
+                logits = (self.weights[start:stop] @ X[visits // reached.width].T).toarray().T
+                children[visits, : stop - start] = np.arange(start, stop)
+                scores[visits, : stop - start] = sigmoid(logits + self.biases[start:stop])
+        scores *= reached.scores.reshape(-1, 1)
+        shape = len(reached), reached.width * most
+        return Shortlist(children.reshape(shape), scores.reshape(shape), np.broadcast_to(-1.0, shape))
+
+
+class Tree(Predictor):
+    """`labels` has the label of each child of the last level."""
+
+    view: Directions
+    levels: tuple[Level, ...]
+    labels: Index
+    beam: int
+
+    def shortlist(self, X: Matrix) -> Shortlist:
+        X, root = sparse.csr_array(self.view.of(X)), np.zeros((X.shape[0], 1), np.intp)
+        reached = Shortlist(root, root + 1.0, root - 1.0)
+        for level in self.levels:
+            reached = level.descend(X, reached.best(self.beam))
+        labels = np.where(reached.labels < 0, -1, self.labels[reached.labels])
+        return Shortlist(labels, reached.scores, reached.scores - 0.5)
+
+    def score(self, X: Matrix) -> Floats:
+        return self.shortlist(X).spread(len(self.labels))[0]
+
+    def summary(self, names: tuple[str, ...]) -> dict[str, Any]:
+        sizes = [len(level.biases) for level in self.levels]
+        return {"label_tree": {"nodes": sizes, "weights": sum(level.weights.nnz for level in self.levels)}}
+
+
+class LabelTree(Method):
+    """For very many labels: similar labels share a node, and each node learns only from the rows that reach it."""
+
+    honours_weights = True
+    takes_many_labels = True
+
+    learner: Annotated[Learner, Param("a linear learner, for the children of each node")] = default(
+        {"use": "logistic", "c": 10.0, "tolerance": 0.03}
+    )
+    branches: Annotated[int, Param("the most children of a node", ge=2)] = 32
+    beam: Annotated[int, Param("the nodes of each level that a row goes down", ge=1)] = 10
+    prune: Annotated[float, Param("smaller weights are dropped", ge=0)] = 0.1
+
+    def fit_method(self, train: Samples, labels: Labels, rng: Generator) -> Predictor:
+        require_weighing(self.learner, train.weights)
+        view = Directions(0, rarities(train), nearly_empty_length(train.X) if train.text_columns else 0.0)
+        X = sparse.csr_array(view.of(train.X))
+        with stage("grouping the labels"):
+            order, bounds = label_levels(X, labels.listed, self.branches, rng)
+        in_order, levels = labels.select(order), []
+        reaching = sparse.csc_array(np.ones((len(labels), 1), bool))
+        for above, below in counted("level", list(pairwise(bounds))):
+            nodes = np.repeat(np.arange(len(below) - 1), np.diff(below))
+            having = sparse.csc_array(in_order.listed @ one_hot(nodes, len(below) - 1) > 0)
+            leaves = in_order if below is bounds[-1] else None
+            starts = below.searchsorted(above)
+            levels.append(self._fit_level(X, train.weights, reaching, having, starts, leaves, rng))
+            reaching = having
+        return Tree(view, tuple(levels), order, self.beam)
+
+    def _fit_level(
+        self,
+        X: Matrix,
+        row_weights: Floats | None,
+        reaching: Matrix,
+        having: Matrix,
+        starts: Index,
+        leaves: Labels | None,
+        rng: Generator,
+    ) -> Level:
+        """`reaching` and `having` mark the rows of each node and of each child. `leaves` are children that are labels."""
+        generators = rng.spawn(len(starts) - 1)
+
+        def fit_node(node: int) -> tuple[Matrix, Floats]:
+            rows = reaching.indices[reaching.indptr[node] : reaching.indptr[node + 1]]
+            start, stop = starts[node : node + 2]
+            targets = having[:, start:stop][rows].toarray(order="C")
+            known = np.ones_like(targets)
+            if leaves is not None:
+                known = leaves.cells.at(rows[:, None], np.arange(start, stop))[1]
+            columns, pool = used_columns(X[rows])
+            weights, biases = np.zeros((stop - start, len(columns))), np.full(stop - start, _CERTAIN)
+            if len(varied := np.flatnonzero((known & ~targets).any(axis=0))):
+                allowed = np.ones((len(columns), len(varied)), bool)
+                own = None if row_weights is None else row_weights[rows]
+                scorer = self._linear(
+                    Problems(pool, targets[:, varied], known[:, varied], allowed, own), generators[node]
+                )
+                weights[varied], biases[varied] = scorer.weights.T, scorer.biases
+            children, places = np.nonzero(np.abs(weights) > self.prune)
+            kept = rounded(weights[children, places], np.float16).astype(np.float32)
+            return sparse.csr_array((kept, (children, columns[places])), (stop - start, X.shape[1])), biases
+
+        weights, biases = zip(*in_threads(fit_node, range(len(starts) - 1)))
+        return Level(starts, sparse.vstack(weights, format="csr"), np.concatenate(biases))
+
+    def _linear(self, problems: Problems, rng: Generator) -> LinearScorer:
+        scorer = self.learner.fit_batch(problems, rng)
+        if not isinstance(scorer, LinearScorer):
+            raise LabelweaveError(
+                f"a label tree needs a linear learner, such as logistic or ridge, and not {name_of(self.learner)!r}"
+            )
+        return scorer
