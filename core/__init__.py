@@ -3,6 +3,7 @@
 if __name__ != "labelweave.core":  # Under a second name, every class would exist twice.
     raise ImportError("import this package as labelweave.core")
 
+from labelweave.core.data.ancestors import with_ancestors
 from labelweave.core.data.blocks import VECTOR_KINDS, Block, BlockKind, Split, joined, stacked
 from labelweave.core.data.cells import (
     Nested,
@@ -32,6 +33,7 @@ from labelweave.core.data.files import (
     write_text,
 )
 from labelweave.core.data.groups import groups_from_values
+from labelweave.core.data.hierarchy import Hierarchy
 from labelweave.core.data.inputs import as_table, table_from_columns
 from labelweave.core.data.label_numbers import check_label_size, labels_from_numbers
 from labelweave.core.data.labels import Labels, Wording
@@ -176,6 +178,7 @@ __all__ = [
     "Floats",
     "FoldResult",
     "FoldTask",
+    "Hierarchy",
     "Index",
     "Influence",
     "Interpreter",
@@ -291,6 +294,7 @@ __all__ = [
     "unguarded",
     "walk_fitted",
     "walk_settings",
+    "with_ancestors",
     "with_places",
     "with_their_groups",
     "write_text",

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from labelweave.core.data.hierarchy import Hierarchy
 from labelweave.core.numerics.arrays import Bools, Floats, Index, ratio
 
 
@@ -33,6 +34,7 @@ class Labels:
 
     A method may be given only some of the caller's labels; `caller_names` lists them all.
     `from_tags` says that rows listed their labels, so that a label outside `names` is off and not unknown.
+    `hierarchy` goes by name, and may hold other labels too: `hierarchy.among(names)` has these columns.
     """
 
     positive: Bools
@@ -40,6 +42,7 @@ class Labels:
     names: tuple[str, ...]
     caller_names: tuple[str, ...] = ()
     from_tags: bool = False
+    hierarchy: Hierarchy | None = None
 
     def __len__(self) -> int:
         return len(self.positive)
@@ -90,6 +93,7 @@ class Labels:
             names,
             self.caller_names or self.names,
             self.from_tags,
+            self.hierarchy,
         )
 
     def hide(self, rows: Index) -> Self:

@@ -12,6 +12,7 @@ from labelweave.core.numerics.arrays import Bools, Floats, Index, ratio
 from labelweave.core.numerics.label_statistics import area_under_curve
 from labelweave.core.parts.fitted import Fitted
 from labelweave.core.parts.results import Predictor
+from labelweave.core.pipeline.consistency import Consistent
 from labelweave.core.pipeline.record import HeldOut, Record
 from labelweave.core.pipeline.training import FEWEST_ROWS, Restricted, Thresholded, Thresholder, Trial
 from labelweave.core.progress import counted, stage
@@ -97,7 +98,7 @@ def estimate_quality(
 
     With `refit`, the latest rows are also judged by a model of the earlier ones.
     """
-    all_sole = _sole_examples(trial) & (data.label_list is None)
+    all_sole = _sole_examples(trial) & (data.label_list is None and trial.hierarchy is None)
 
     def kept(part: Judged) -> HeldOut:
         places, truth = trial.samples.origin[part.rows], trial.judged.take(part.rows)
@@ -143,7 +144,7 @@ class _Rescored(Trial):
     """A trial that has the held-out scores of a larger one, for fitting a rule on some of its rows."""
 
     def __init__(self, whole: Trial, scores: Floats, without: Index) -> None:
-        super().__init__(whole.method, whole.samples, whole.labels.hide(without), whole.seed)
+        super().__init__(whole.method, whole.samples, whole.labels.hide(without), whole.seed, whole.hierarchy)
         self._scores = scores[self.labels.is_labelled[whole.labels.labelled_rows]]
 
     def held_out_scores(self, folds: int) -> Floats:
@@ -155,7 +156,8 @@ def _from_own_scores(trial: Trial, thresholder: Thresholder | None, decided: Pre
     if scores is None:
         return None
     if thresholder is None or not isinstance(decided, Thresholded):
-        inner = decided.inner if isinstance(decided, Restricted) and decided.inner else decided
+        inner = decided.inner if isinstance(decided, Consistent) else decided
+        inner = inner.inner if isinstance(inner, Restricted) and inner.inner else inner
         cuts_at_half = type(inner).decide is Predictor.decide
         return Judged(rows, scores, scores > 0.5) if cuts_at_half else None
     if thresholder.learns_little and len(rows) >= _ROWS_FOR_ONE_CUT:

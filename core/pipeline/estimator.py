@@ -124,7 +124,10 @@ class Classifier(ScikitLearnHooks):
             names, labels = tuple(map(str, label_names)), data.labels
             if set(names) == set(labels.names):  # Y's own names in another order ask for that order.
                 labels = labels.select(np.array([labels.names.index(name) for name in names]))
-            data = replace(data, found_labels=replace(labels, names=names, caller_names=()))
+            hierarchy = labels.hierarchy and replace(labels.hierarchy.among(labels.names), names=names)
+            data = replace(
+                data, found_labels=replace(labels, names=names, caller_names=(), hierarchy=hierarchy)
+            )
         model = fit_model(recipe, data, seed, estimate="always" if estimate else "if free")
         if model.constant_labels:
             message = constant_label_warning(model.constant_labels, "the training rows")
@@ -194,7 +197,11 @@ class Classifier(ScikitLearnHooks):
             y = np.reshape(np.asarray(y), (-1, 1))
             y = np.where(y == y, y == self.classes_[1], np.nan)
         truth, _, on = aligned(
-            as_labels(y, self.model_.label_names)[0], self.label_names_, scores, margins > 0
+            as_labels(y, self.model_.label_names)[0],
+            self.label_names_,
+            scores,
+            margins > 0,
+            self.model_.hierarchy,
         )
         right = ~((on != truth.positive) & truth.known).any(axis=1)
         weights = truth.is_labelled * (1.0 if sample_weight is None else np.asarray(sample_weight, float))

@@ -8,6 +8,7 @@ import numpy as np
 from labelweave.core.data.blocks import stacked
 from labelweave.core.data.dataset import Dataset
 from labelweave.core.data.groups import merged_groups
+from labelweave.core.data.hierarchy import Hierarchy
 from labelweave.core.data.label_list import LabelList
 from labelweave.core.data.labels import Labels
 from labelweave.core.data.leaks import left_out_remarks
@@ -55,6 +56,7 @@ class Model(Fitted):
     label_list: LabelList | None = None
     record: Record | None = None
     profile: Profile | None = None
+    hierarchy: Hierarchy | None = None  # The one that the predictor obeys.
 
     def remarks(self) -> list[str]:
         return [*self.notes, *self.shortfalls]
@@ -118,7 +120,8 @@ def fit_with_trial(
 
     notes = left_out_remarks(table) + [_RECURRING] * texts_recur(whole_texts(table))
     samples = Samples(X, blocks, origin, lambda: _groups(recipe, data, len(labels), notes), weights, named)
-    trial = Trial(recipe.method, samples, labels, seed)
+    hierarchy = labels.hierarchy and labels.hierarchy.among(labels.names)
+    trial = Trial(recipe.method, samples, labels, seed, hierarchy)
     with stage("fitting"), solver_stops() as stops:
         predictor = trial.decided(recipe.thresholder)
     quality, record, profile = None, None, None
@@ -146,6 +149,7 @@ def fit_with_trial(
         label_list=data.label_list,
         record=record,
         profile=profile,
+        hierarchy=hierarchy,
     )
     return model, trial
 

@@ -1,12 +1,14 @@
 """Applying metrics to predictions."""
 
 from collections.abc import Sequence
-from dataclasses import MISSING, fields
+from dataclasses import MISSING, fields, replace
 from typing import Any
 
 import numpy as np
 
+from labelweave.core.data.ancestors import with_ancestors
 from labelweave.core.data.dataset import Dataset
+from labelweave.core.data.hierarchy import Hierarchy
 from labelweave.core.data.inputs import as_labels, is_frame
 from labelweave.core.data.labels import Labels, are_positions
 from labelweave.core.data.table import name_key
@@ -41,15 +43,17 @@ def _matched_by_name(truth: Labels, names: Sequence[str]) -> Labels:
     lacking = truth.is_labelled & truth.from_tags
     positive = np.column_stack([truth.positive, np.zeros(len(truth), bool)])[:, own]
     known = np.column_stack([truth.known, lacking])[:, own]
-    return Labels(positive, known, (*names, *(truth.names[j] for j in places.values())))
+    matched = Labels(positive, known, (*names, *(truth.names[j] for j in places.values())))
+    return with_ancestors(matched, truth.hierarchy)
 
 
 def aligned(
-    truth: Labels, names: Sequence[str] | None, scores: Floats, on: Bools
+    truth: Labels, names: Sequence[str] | None, scores: Floats, on: Bools, hierarchy: Hierarchy | None = None
 ) -> tuple[Labels, Floats, Bools]:
     """The three with the same columns, matched by name if both sides have names.
 
-    A label that only `truth` has counts as never predicted.
+    A label that only `truth` has counts as never predicted. With a model's `hierarchy`, `truth` gains
+    its labels' ancestors.
     """
     if names is not None and scores.ndim == on.ndim == 2:
         shared = set(map(name_key, names)) & set(map(name_key, truth.names))
@@ -64,7 +68,9 @@ def aligned(
             raise DataError(f"the labels have shape {truth.known.shape}, but the {name} have {array.shape}")
     if not truth.known.any():
         raise DataError("every label to score against is unknown")
-    return truth, scores, on
+    if hierarchy and not set(hierarchy.names) <= set(truth.names):  # The columns went by position.
+        truth = replace(truth, names=hierarchy.names)
+    return with_ancestors(truth, hierarchy), scores, on
 
 
 def _decisions(predicted: Any) -> Bools:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, cast
 import numpy as np
 from numpy.random import Generator
 
+from labelweave.core.data.hierarchy import Hierarchy
 from labelweave.core.data.labels import Labels
 from labelweave.core.data.samples import Samples
 from labelweave.core.errors import LabelweaveError
@@ -16,6 +17,7 @@ from labelweave.core.numerics.arrays import Floats, Index, Matrix
 from labelweave.core.parts.interfaces import Featurizer, Learner, Method
 from labelweave.core.parts.results import Influence, Predictor, Rule
 from labelweave.core.parts.settings import Part, name_of
+from labelweave.core.pipeline.consistency import Consistent, WithAncestors, consistent_scores
 from labelweave.core.pipeline.held_out import in_proportion, inner_folds, with_their_groups
 from labelweave.core.progress import counted, stage
 
@@ -81,11 +83,17 @@ class Fit:
 
 
 class Trial:
-    """One method on one set of training rows. Results are computed once, and the same in any order of asking."""
+    """One method on one set of training rows. Results are computed once, and the same in any order of asking.
 
-    def __init__(self, method: Method, samples: Samples, labels: Labels, seed: int) -> None:
+    With a `hierarchy` of exactly these labels, all its scores and decisions obey it.
+    """
+
+    def __init__(
+        self, method: Method, samples: Samples, labels: Labels, seed: int, hierarchy: Hierarchy | None = None
+    ) -> None:
         require_weighing(method, samples.weights)
         self.method, self.samples, self.labels, self.seed = method, samples, labels, seed
+        self.hierarchy = hierarchy
         self._fits: dict[str, Fit | None] = {}
         self._out_of_fold: dict[int, Floats] = {}
         named = samples.named if method.reads_vectors else None
@@ -112,11 +120,9 @@ class Trial:
     def _for_all_labels(self, inner: Predictor) -> Predictor:
         if not isinstance(inner, Predictor):
             raise TypeError(f"a method must return a Predictor, not {type(inner).__name__}")
-        return (
-            inner
-            if len(self._columns) == self.labels.count
-            else Restricted(inner, self._columns, self._constants)
-        )
+        if len(self._columns) < self.labels.count:
+            inner = Restricted(inner, self._columns, self._constants)
+        return Consistent(inner, self.hierarchy) if self.hierarchy else inner
 
     def _with_scores(self) -> Fit | None:
         rng = np.random.default_rng(self.seed)
@@ -125,11 +131,12 @@ class Trial:
         labelled = self._rows.searchsorted(self.labels.labelled_rows)
         scores = np.tile(self._constants, (len(labelled), 1))
         scores[:, self._columns] = found[1][labelled]
-        return Fit(self._for_all_labels(found[0]), scores)
+        return Fit(self._for_all_labels(found[0]), consistent_scores(scores, self.hierarchy))
 
     def _without_scores(self) -> Fit:
         if not len(self._columns):
-            return Fit(Restricted(None, self._columns, self._constants))
+            constant = Restricted(None, self._columns, self._constants)
+            return Fit(Consistent(constant, self.hierarchy) if self.hierarchy else constant)
         return Fit(
             self._for_all_labels(self.method.fit_method(*self._given, np.random.default_rng(self.seed)))
         )
@@ -160,7 +167,7 @@ class Trial:
         hidden = with_their_groups(self.samples.groups, rows)
         leaves_nothing = hidden[self.labels.labelled_rows].all()
         labels = self.labels.hide(rows if leaves_nothing else np.flatnonzero(hidden))
-        return Trial(self.method, self.samples, labels, self.seed)
+        return Trial(self.method, self.samples, labels, self.seed, self.hierarchy)
 
     def hidden_scores(self, rows: Index) -> Floats:
         """Scores of `rows` from a fit with their groups' labels hidden."""
@@ -195,7 +202,8 @@ class Trial:
     def rule(self, thresholder: "Thresholder") -> Rule:
         require_weighing(thresholder, self.samples.weights)
         with stage("choosing thresholds"):
-            return thresholder.fit_rule(self, np.random.default_rng([self.seed, 1]))
+            rule = thresholder.fit_rule(self, np.random.default_rng([self.seed, 1]))
+        return WithAncestors(rule, self.hierarchy) if self.hierarchy else rule
 
     def decided(self, thresholder: "Thresholder | None") -> Predictor:
         """The predictor, with the thresholder's rule in place of its own."""
