@@ -9,9 +9,11 @@ from numpy.random import Generator
 from labelweave.core import (
     Bools,
     Floats,
+    Labels,
     Metric,
     Param,
     Rule,
+    Shortlist,
     Thresholder,
     Trial,
     default,
@@ -32,7 +34,13 @@ class Cuts(Rule):
     at_least_one: bool = False
 
     def margins(self, scores: Floats) -> Floats:
-        margins = scores - self.cuts
+        return self._above(scores, self.cuts)
+
+    def margins_among(self, listed: Shortlist) -> Floats:
+        return self._above(listed.scores, np.where(listed.labels < 0, 1.0, self.cuts[listed.labels]))
+
+    def _above(self, scores: Floats, cuts: Floats) -> Floats:
+        margins = scores - cuts
         if self.at_least_one:
             empty = np.flatnonzero(margins.max(axis=1) <= 0)
             margins[empty, scores[empty].argmax(axis=1)] = 1e-9
@@ -45,6 +53,12 @@ class Cuts(Rule):
 def _cuts(trial: Trial, cuts: Floats | float, at_least_one: bool = False) -> Cuts:
     # A constant label scores 0 or 1, and must stay off or on.
     return Cuts(np.where(trial.modelled, cuts, 0.5), at_least_one)
+
+
+def _held_out(trial: Trial, folds: int, by_place: bool) -> tuple[Floats, Labels]:
+    if by_place:
+        return trial.weighed_shortlist()
+    return trial.weighed(trial.labels.labelled_rows, trial.held_out_scores(folds))
 
 
 class Fixed(Thresholder):
@@ -100,7 +114,7 @@ class LabelCount(Thresholder):
         return not self.per_label
 
     def fit_rule(self, trial: Trial, rng: Generator) -> Rule:
-        scores, truth = trial.weighed(trial.labels.labelled_rows, trial.held_out_scores(self.folds))
+        scores, truth = _held_out(trial, self.folds, trial.uses_shortlists and not self.per_label)
         if not self.per_label:
             return _cuts(trial, _cut_for_count(scores[truth.known], int(truth.positive.sum())))
         columns = zip(scores.T, truth.known.T, truth.positive.sum(axis=0))
@@ -115,6 +129,10 @@ class Best(Rule):
     def margins(self, scores: Floats) -> Floats:
         ordered = np.sort(np.hstack([scores, np.full((len(scores), 1), -1.0)]), axis=1)[:, ::-1]
         return np.asarray(scores - ordered[:, min(self.k, scores.shape[1]), None])
+
+    def margins_among(self, listed: Shortlist) -> Floats:
+        with_an_unlisted_label = np.pad(listed.scores, ((0, 0), (0, self.k + 1)))
+        return self.margins(with_an_unlisted_label)[:, : listed.width]
 
     def summary(self, names: tuple[str, ...]) -> dict[str, Any]:
         return {"labels_for_each_row": self.k}
@@ -153,7 +171,9 @@ class Tuned(Thresholder):
         return replace(rule, cuts=np.where(is_new, NEW_TAG_CUT, rule.cuts))
 
     def _best(self, trial: Trial, rng: Generator) -> Cuts:
-        scores, truth = trial.weighed(trial.labels.labelled_rows, trial.held_out_scores(self.folds))
+        is_macro = isinstance(self.goal, Overlap) and self.goal.averaging() == "macro"
+        by_place = trial.uses_shortlists and not is_macro
+        scores, truth = _held_out(trial, self.folds, by_place)
         if not truth.varied.any():
             return _cuts(trial, 0.5)
         if not self.learns_little:
@@ -164,7 +184,8 @@ class Tuned(Thresholder):
         sign = 1 if self.goal.greater_is_better else -1
 
         def value(rule: Cuts, rows: slice = slice(None)) -> float:
-            on = rule.margins(scores[rows]) > 0
+            one_cut = replace(rule, cuts=rule.cuts[trial.modelled][:1])
+            on = (one_cut if by_place else rule).margins(scores[rows]) > 0
             return sign * self.goal.measure(truth.take(np.arange(len(truth))[rows]), scores[rows], on)
 
         # Cuts that switch on from a quarter to three times the true number of labels, whatever the scale.

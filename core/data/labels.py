@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from labelweave.core.data.hierarchy import Hierarchy
 from labelweave.core.data.label_cells import Cells, Masks, held, spread, stacked_cells
 from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix, ratio
 
@@ -36,12 +37,14 @@ class Labels:
     With many labels, those arrays are made only when asked for. `listed`, the counts and `at` never make them.
     A method may be given only some of the caller's labels; `caller_names` lists them all.
     `from_tags` says that rows listed their labels, so that a label outside `names` is off and not unknown.
+    `hierarchy` goes by name, and may hold other labels too: `hierarchy.among(names)` has these columns.
     """
 
     cells: Cells
     names: tuple[str, ...]
     caller_names: tuple[str, ...]
     from_tags: bool
+    hierarchy: Hierarchy | None
 
     def __init__(
         self,
@@ -50,6 +53,7 @@ class Labels:
         names: tuple[str, ...] = (),
         caller_names: tuple[str, ...] = (),
         from_tags: bool = False,
+        hierarchy: Hierarchy | None = None,
         *,
         cells: Cells | None = None,
     ) -> None:
@@ -61,7 +65,7 @@ class Labels:
             cells = Masks(positive, known)
         if cells is None:
             raise TypeError("Labels needs both `positive` and `known`")
-        vars(self).update(cells=cells, names=names, caller_names=caller_names, from_tags=from_tags)
+        vars(self).update(cells=cells, names=names, caller_names=caller_names, from_tags=from_tags, hierarchy=hierarchy)
 
     @classmethod
     def listing(

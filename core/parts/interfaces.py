@@ -111,8 +111,10 @@ class Method(Part, kind="method"):
     honours_weights: ClassVar[bool] = False
     """Whether it uses `train.weights`, or hands them on to its parts. If not, fitting on weighted rows is refused."""
 
-    takes_many_labels: ClassVar[bool] = False
-    """Whether it copes with tens of thousands of labels. If not, a model that would be too large is refused."""
+    @property
+    def takes_many_labels(self) -> bool:
+        """Whether it copes with thousands of labels. If not, a model that would be too large is refused."""
+        return False
 
     def stored_numbers(self, rows: int, columns: int, labels: int) -> float:
         """About how many numbers its model would hold."""

@@ -168,11 +168,9 @@ class Rule(Fitted, ABC):
     def margins(self, scores: Floats) -> Floats:
         """Above 0 where a label is on, shape (n, q)."""
 
-    def margins_among(self, listed: Shortlist, count: int) -> Floats:
-        """The same for a shortlist out of `count` labels, shape (n, k). Override it where that saves work."""
-        parts = (listed[block] for block in row_blocks(len(listed), 64 * count))
-        found = [np.take_along_axis(self.margins(p.spread(count)[0]), p.labels, axis=1) for p in parts]
-        return np.where(listed.labels < 0, -1.0, np.vstack(found))
+    def margins_among(self, listed: Shortlist) -> Floats | None:
+        """The same for a shortlist, shape (n, k); or None if the rule needs every label's score."""
+        return None
 
     def summary(self, names: tuple[str, ...]) -> dict[str, Any]:
         return {}

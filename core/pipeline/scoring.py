@@ -1,12 +1,14 @@
 """Applying metrics to predictions."""
 
 from collections.abc import Sequence
-from dataclasses import MISSING, fields
+from dataclasses import MISSING, fields, replace
 from typing import Any
 
 import numpy as np
 
+from labelweave.core.data.ancestors import with_ancestors
 from labelweave.core.data.dataset import Dataset
+from labelweave.core.data.hierarchy import Hierarchy
 from labelweave.core.data.inputs import as_labels, is_frame
 from labelweave.core.data.labels import Labels, are_positions
 from labelweave.core.data.table import name_key
@@ -41,7 +43,8 @@ def _matched_by_name(truth: Labels, names: Sequence[str]) -> Labels:
     moved = {j: place for place, j in enumerate([*own, *places.values()]) if j >= 0}
     all_names = (*names, *(truth.names[j] for j in places.values()))
     kept = truth if len(moved) == truth.count else truth.select(np.array(sorted(moved), np.intp))
-    return kept.among(all_names, [moved[j] for j in sorted(moved)], truth.from_tags)
+    matched = kept.among(all_names, [moved[j] for j in sorted(moved)], truth.from_tags)
+    return with_ancestors(matched, truth.hierarchy)
 
 
 def in_model_columns(truth: Labels, names: Sequence[str]) -> Labels:
@@ -53,11 +56,12 @@ def in_model_columns(truth: Labels, names: Sequence[str]) -> Labels:
 
 
 def aligned(
-    truth: Labels, names: Sequence[str] | None, scores: Floats, on: Bools
+    truth: Labels, names: Sequence[str] | None, scores: Floats, on: Bools, hierarchy: Hierarchy | None = None
 ) -> tuple[Labels, Floats, Bools]:
     """The three with the same columns, matched by name if both sides have names.
 
-    A label that only `truth` has counts as never predicted.
+    A label that only `truth` has counts as never predicted. With a model's `hierarchy`, `truth` gains
+    its labels' ancestors.
     """
     matched = in_model_columns(truth, names) if names is not None and scores.ndim == on.ndim == 2 else truth
     if names is not None and matched is not truth:
@@ -69,7 +73,9 @@ def aligned(
             raise DataError(f"the labels have shape {truth.known.shape}, but the {name} have {array.shape}")
     if not truth.known.any():
         raise DataError("every label to score against is unknown")
-    return truth, scores, on
+    if hierarchy and not set(hierarchy.names) <= set(truth.names):  # The columns went by position.
+        truth = replace(truth, names=hierarchy.names)
+    return with_ancestors(truth, hierarchy), scores, on
 
 
 def _decisions(predicted: Any) -> Bools:

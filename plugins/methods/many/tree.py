@@ -91,7 +91,6 @@ class LabelTree(Method):
     """For very many labels: similar labels share a node, and each node learns only from the rows that reach it."""
 
     honours_weights = True
-    takes_many_labels = True
 
     learner: Annotated[Learner, Param("a linear learner, for the children of each node")] = default(
         {"use": "logistic", "c": 10.0, "tolerance": 0.03}
@@ -99,6 +98,10 @@ class LabelTree(Method):
     branches: Annotated[int, Param("the most children of a node", ge=2)] = 32
     beam: Annotated[int, Param("the nodes of each level that a row goes down", ge=1)] = 10
     prune: Annotated[float, Param("smaller weights are dropped", ge=0)] = 0.1
+
+    @property
+    def takes_many_labels(self) -> bool:
+        return True
 
     def fit_method(self, train: Samples, labels: Labels, rng: Generator) -> Predictor:
         require_weighing(self.learner, train.weights)
@@ -127,7 +130,7 @@ class LabelTree(Method):
         leaves: Labels | None,
         rng: Generator,
     ) -> Level:
-        """`reaching` and `having` mark the rows of each node and of each child. `leaves` are children that are labels."""
+        """`reaching` and `having` mark the rows of each node and each child. `leaves` are the last children."""
         generators = rng.spawn(len(starts) - 1)
 
         def fit_node(node: int) -> tuple[Matrix, Floats]:

@@ -13,6 +13,7 @@ from labelweave.core import (
     Predictor,
     Samples,
     Settings,
+    Shortlist,
     Split,
     joined,
     name_of,
@@ -34,6 +35,7 @@ class Member(Settings):
     min_rows: Annotated[int, Param("the fewest labelled rows", ge=0)] = 0
     max_rows: Annotated[int | None, Param("the most labelled rows", ge=1)] = None
     max_all_rows: Annotated[int | None, Param("the most rows, labelled or not", ge=1)] = None
+    max_cells: Annotated[int | None, Param("the most labelled rows times labels", ge=1)] = None
     min_unlabelled: Annotated[float, Param("the least share of unlabelled rows", ge=0, le=1)] = 0.0
     pilot: Annotated[
         Method | None, Param("a quick stand-in, which must reach 80% of the best earlier member's skill")
@@ -47,7 +49,9 @@ class Member(Settings):
     def title(self) -> str:
         return self.name or name_of(self.method)
 
-    def suits(self, kinds: set[str], labelled: int, rows: int) -> bool:
+    def suits(self, kinds: set[str], labelled: int, rows: int, labels: int) -> bool:
+        if self.max_cells and labelled * labels > self.max_cells:
+            return False
         enough = self.min_rows <= labelled <= (self.max_rows or labelled) and rows <= (
             self.max_all_rows or rows
         )
@@ -87,6 +91,9 @@ class Unsplit(Predictor):
 
     def score(self, X: Matrix) -> Floats:
         return self.inner.score(self._matrix(X))
+
+    def shortlist(self, X: Matrix) -> Shortlist | None:
+        return self.inner.shortlist(self._matrix(X))
 
     def influence(self, row: Matrix) -> Influence | None:
         return self.inner.influence(self._matrix(row))
