@@ -28,6 +28,9 @@ metric:
   jaccard: "labelweave.plugins.metrics.decisions:Jaccard"
   precision: "labelweave.plugins.metrics.decisions:Precision"
   recall: "labelweave.plugins.metrics.decisions:Recall"
+  hierarchical_precision: "labelweave.plugins.metrics.hierarchical:HierarchicalPrecision"
+  hierarchical_recall: "labelweave.plugins.metrics.hierarchical:HierarchicalRecall"
+  hierarchical_f1: "labelweave.plugins.metrics.hierarchical:HierarchicalF1"
   ranking_loss: "labelweave.plugins.metrics.ranking:RankingLoss"
   one_error: "labelweave.plugins.metrics.ranking:OneError"
   coverage: "labelweave.plugins.metrics.ranking:Coverage"
@@ -77,6 +80,7 @@ sample_graph:
 label_graph:
   cosine: "labelweave.plugins.graphs:Cosine"
   exponential_cosine: "labelweave.plugins.graphs:ExponentialCosine"
+  hierarchy: "labelweave.plugins.graphs:ParentsAndChildren"
 thresholder:
   fixed: "labelweave.plugins.thresholders:Fixed"
   midpoint: "labelweave.plugins.thresholders:Midpoint"
@@ -102,6 +106,7 @@ reader:
 interpreter:  # The last is asked first.
   columns: "labelweave.plugins.interpreters.columns:Columns"
   labels: "labelweave.plugins.interpreters.labels:LabelColumns"
+  hierarchies: "labelweave.plugins.interpreters.hierarchies:Hierarchies"
   row_per_tag: "labelweave.plugins.interpreters.row_per_tag:RowPerTag"
   leaks: "labelweave.plugins.interpreters.leaks:Leaks"
   jira: "labelweave.plugins.interpreters.exports.jira:Jira"
@@ -122,6 +127,8 @@ dataset:
   medical: "labelweave.plugins.datasets.public:Medical"
   bibtex: "labelweave.plugins.datasets.public:Bibtex"
   tmc2007: "labelweave.plugins.datasets.public:Tmc2007"
+  delicious: "labelweave.plugins.datasets.public:Delicious"
+  corel5k: "labelweave.plugins.datasets.public:Corel5k"
 executor:
   in_process: "labelweave.plugins.executors.in_process:InProcess"
   processes: "labelweave.plugins.executors.processes:Processes"

@@ -1,5 +1,6 @@
 """Graphs over rows and over labels."""
 
+import warnings
 from typing import Annotated
 
 import numpy as np
@@ -10,6 +11,7 @@ from labelweave.core import (
     Index,
     LabelGraph,
     Labels,
+    LabelweaveWarning,
     Linker,
     Matrix,
     NeighbourIndex,
@@ -21,6 +23,8 @@ from labelweave.core.numerics.arrays import row_lists
 from labelweave.core.numerics.budget import require_memory
 from labelweave.core.numerics.distances import gaussian, mean_distance, relative_gaussian
 from labelweave.core.numerics.label_statistics import label_cosines
+
+_NO_HIERARCHY = "these labels have no hierarchy, so the label graph `hierarchy` joins none of them"
 
 
 class LocalScales(Linker):
@@ -97,3 +101,16 @@ class ExponentialCosine(LabelGraph):
     def join_labels(self, labels: Labels) -> Floats:
         weights = np.exp(-self.decay * (1 - label_cosines(labels.positive, labels.known)))
         return np.asarray(weights * (1 - np.eye(labels.count)))
+
+
+class ParentsAndChildren(LabelGraph):
+    """Joins each label to its parents and its children in the labels' hierarchy, with weight 1."""
+
+    def join_labels(self, labels: Labels) -> Floats:
+        weights = np.zeros((labels.count, labels.count))
+        if labels.hierarchy is None:
+            warnings.warn(_NO_HIERARCHY, LabelweaveWarning, stacklevel=2)
+            return weights
+        links = labels.hierarchy.among(labels.names)
+        weights[links.children, links.parents] = weights[links.parents, links.children] = 1.0
+        return weights

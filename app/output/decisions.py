@@ -8,7 +8,11 @@ _SPELLINGS = {",": "decimal commas (--decimal)", "dmy": "day first (--dates)", "
 
 def decision_lines(data: Dataset) -> list[str]:
     """The labels and the rows; the columns that were read in a special way; and each column left out."""
-    lines = [" ".join(_on_labels(data) + _on_rows(data)), " ".join(_on_columns(data.table))]
+    lines = [
+        " ".join(_on_labels(data) + _on_rows(data)),
+        _on_hierarchy(data),
+        " ".join(_on_columns(data.table)),
+    ]
     return [line for line in lines if line] + left_out_remarks(data.table)
 
 
@@ -23,6 +27,19 @@ def _on_labels(data: Dataset) -> list[str]:
         *decisions.labels.sentences(),
         f"A blank means {meanings[not data.blank_is_none]} (--blank).",
     ]
+
+
+def _on_hierarchy(data: Dataset) -> str:
+    if data.found_labels is None or data.labels.hierarchy is None:
+        return ""
+    hierarchy = data.labels.hierarchy.among(data.labels.names)
+    tops = [name for name, parents in zip(hierarchy.names, hierarchy.parents_of) if not parents]
+    shared = sum(len(parents) > 1 for parents in hierarchy.parents_of)
+    several = f", in which {shared:,} {'has' if shared == 1 else 'have'} several parents" if shared else ""
+    return (
+        f"The labels form a hierarchy of {hierarchy.depth} levels{several}. At the top: {listed(tops, 6)}. "
+        "A label implies its ancestors, and never scores above them."
+    )
 
 
 def _on_rows(data: Dataset) -> list[str]:

@@ -1,6 +1,6 @@
 """Which labels lie under which: a tree, or a graph in which a label may have several parents."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
@@ -46,9 +46,20 @@ class Hierarchy(Fitted):
             raise DataError(
                 f"{source}: the hierarchy has a cycle: {' under '.join(shown)}. Remove one of these links"
             ) from None
+        cls.check_depth(depth, source)
+        return hierarchy
+
+    @classmethod
+    def of_parents(cls, parents: Mapping[str, Iterable[str]], source: str) -> "Hierarchy":
+        """From every label's name, with the names of its parents."""
+        places = {name: place for place, name in enumerate(parents)}
+        edges = ((places[name], places[parent]) for name, above in parents.items() for parent in above)
+        return cls.of(list(parents), edges, source)
+
+    @staticmethod
+    def check_depth(depth: int, source: str) -> None:
         if depth > MAX_LEVELS:
             raise DataError(f"{source}: the hierarchy has {depth:,} levels; the limit is {MAX_LEVELS}")
-        return hierarchy
 
     @cached_property
     def parents_of(self) -> list[list[int]]:

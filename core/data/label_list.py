@@ -1,23 +1,28 @@
 """The labels that exist, with or without examples."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
+from labelweave.core.data.ancestors import with_ancestors
 from labelweave.core.data.cells import unguarded
 from labelweave.core.data.decisions import LabelOptions
+from labelweave.core.data.hierarchy import Hierarchy
 from labelweave.core.data.label_numbers import check_label_size
 from labelweave.core.data.labels import Labels
+from labelweave.core.data.listed_parents import headings, parents_in
 from labelweave.core.data.table import Table, name_key
 from labelweave.core.errors import DataError, listed, nearest_name, quoted
 from labelweave.core.parts.fitted import Fitted
 from labelweave.core.parts.interpreter import labels_in
 
 _COLUMNS = ("tag", "description", "parent", "new")
+_ONE_ROW = ". If it is one tag with several parents, put them in one cell, as in a;b. If these are two tags, rename one"
 
 
 class LabelList(Fitted):
-    """For each tag: what it means, the tag above it, and whether older rows were never checked for it."""
+    """For each tag: what it means, the tags above it, and whether older rows were never checked for it."""
 
     tags: tuple[str, ...]
     descriptions: tuple[str, ...]
@@ -48,25 +53,49 @@ class LabelList(Fitted):
                 else ("",) * len(table)
             )
 
-        tags, seen = texts("tag"), set[str]()
+        tags, parents, seen = texts("tag"), texts("parent"), set[str]()
         for row, tag in enumerate(tags):
             if not tag or name_key(tag) in seen:
                 problem = f"{quoted(tag)} is listed twice" if tag else "the tag is blank"
-                raise DataError(f"{table.place(row)}: {problem}")
+                raise DataError(f"{table.place(row)}: {problem}{_ONE_ROW * bool(tag and parents[row])}")
             seen.add(name_key(tag))
         if not tags:
             raise DataError(f"{table.source}: the label list has no tags")
-        return cls(tags, texts("description"), texts("parent"), _new_marks(table))
+        added = tuple(headings(tags, parents, table.source))
+        blanks, new = ("",) * len(added), _new_marks(table) + (False,) * len(added)
+        label_list = cls(tags + added, texts("description") + blanks, parents + blanks, new)
+        label_list._linked(table.source)  # Refuses a cycle while the file's name is at hand.
+        return label_list
+
+    @cached_property
+    def hierarchy(self) -> Hierarchy | None:
+        return self._linked("the label list")
+
+    def _linked(self, source: str) -> Hierarchy | None:
+        if not any(self.parents):
+            return None
+        spelt = {name_key(tag): tag for tag in self.tags}
+        parents = {
+            tag: [spelt[key] for key in map(name_key, parents_in(cell, spelt)) if key in spelt]
+            for tag, cell in zip(self.tags, self.parents)
+        }
+        return Hierarchy.of_parents(parents, source) if any(parents.values()) else None
+
+    def names_for(self, count: int) -> tuple[str, ...] | None:
+        """For that many unnamed columns: the first tags, if only parents are left over."""
+        parents = set(self.hierarchy.parents.tolist()) if self.hierarchy else set()
+        fits = count <= len(self.tags) and parents.issuperset(range(count, len(self.tags)))
+        return self.tags[:count] if fits else None
 
     def applied(self, labels: Labels | None, table: Table, checked: Labels | None = None) -> Labels:
-        """The labels of `table`'s rows, as exactly the listed tags.
+        """The labels of `table`'s rows, as exactly the listed tags, and with their ancestors.
 
         A new tag is unknown wherever it is not on, unless `checked` has a row's own no for it.
         """
         check_label_size(len(table), len(self.tags), table.source)
         positive, known = np.zeros((2, len(table), len(self.tags)), bool)
         if labels is None:
-            return Labels(positive, known, self.tags, from_tags=True)
+            return Labels(positive, known, self.tags, from_tags=True, hierarchy=self.hierarchy)
         places = {name_key(tag): place for place, tag in enumerate(self.tags)}
         if unlisted := [j for j, name in enumerate(labels.names) if name_key(name) not in places]:
             names, first_row = (
@@ -83,8 +112,9 @@ class LabelList(Fitted):
         said_no = np.zeros_like(known)
         if checked is not None and not checked.from_tags:
             said_no[:, own] = checked.negative
-        known &= ~np.array(self.new) | positive | said_no
-        return Labels(positive, known, self.tags, from_tags=labels.from_tags)
+        own_labels = Labels(positive, known, self.tags, from_tags=labels.from_tags)
+        implied = with_ancestors(own_labels, self.hierarchy or labels.hierarchy)
+        return replace(implied, known=implied.known & (~np.array(self.new) | implied.positive | said_no))
 
     @property
     def new_tags(self) -> list[str]:

@@ -12,7 +12,6 @@ from scipy import sparse
 
 from labelweave.core.data.cells import text_column, unguarded
 from labelweave.core.data.decisions import Decisions
-from labelweave.core.data.hierarchy import Hierarchy
 from labelweave.core.data.labels import Labels
 from labelweave.core.errors import DataError, nearest_name
 from labelweave.core.numerics.arrays import Floats, Index, Matrix, dense, is_sparse
@@ -47,7 +46,8 @@ class Table:
     points_may_group: bool = False  # Whether 1.234 could be a thousand and more.
     labels: Labels | None = None  # For a format that keeps labels apart from its columns.
     label_spec: str | None = None  # For one that says which columns they are, as --labels would.
-    hierarchy: Hierarchy | None = None  # For one that declares the classes of the column `label_spec`.
+    # For one that declares a column's hierarchy of classes, as paths or as links.
+    declared_classes: Mapping[str, Sequence[str]] = field(default_factory=dict)
     first_index: int | None = None  # For one that numbers features from here, with no fixed last one.
     first_row: int = 0  # How many rows came before this table, in a format without lines.
     is_test: bool = False  # Whether these are the test rows of a file that holds a split.

@@ -182,8 +182,8 @@ def as_dataset(X: Any, y: Any, label_list: Any = None) -> tuple[Dataset, tuple[A
         if y is None and listed_tags
         else as_labels(y, listed_tags.tags if listed_tags else ())
     )
-    if labels and listed_tags and labels.count == len(listed_tags.tags) and are_positions(labels.names):
-        labels = replace(labels, names=listed_tags.tags)
+    if labels and listed_tags and are_positions(labels.names):
+        labels = replace(labels, names=listed_tags.names_for(labels.count) or labels.names)
     data = replace(data, found_labels=labels, label_list=None).with_label_list(listed_tags)
     # Only a data frame's columns are still to be judged. A table's were when it was loaded.
     return checked_dataset(data, () if is_frame(X) else data.table.names), classes, flat

@@ -25,19 +25,22 @@ class PublicData(DataSource):
     files: ClassVar[tuple[tuple[str, str], ...]]
 
     def provide(self) -> list[Source] | list[Table]:
+        return self.sources()
+
+    def is_whole(self, name: str, content: bytes) -> bool:
+        return hashlib.sha256(content).hexdigest() == dict(self.files)[name]
+
+    def sources(self) -> list[Source]:
         own = os.environ.get("LABELWEAVE_DATA")
         home = Path(own, self.folder) if own else None
         if home is None or not all((home / name).is_file() for name, _ in self.files):
             home = cache_folder() / self.folder
-            for name, checksum in self.files:
-                if (
-                    not (home / name).is_file()
-                    or hashlib.sha256((home / name).read_bytes()).hexdigest() != checksum
-                ):
-                    self._download(name, checksum, home)
+            for name, _ in self.files:
+                if not (home / name).is_file() or not self.is_whole(name, (home / name).read_bytes()):
+                    self._download(name, home)
         return [Source(home / name) for name, _ in self.files if not name.endswith(".xml")]
 
-    def _download(self, name: str, checksum: str, home: Path) -> None:
+    def _download(self, name: str, home: Path) -> None:
         from http.client import HTTPException
         from urllib.request import urlopen
 
@@ -51,7 +54,7 @@ class PublicData(DataSource):
                 f"{url} could not be downloaded to {home}: {error}. To work offline, put "
                 f"{', '.join(file for file, _ in self.files)} in $LABELWEAVE_DATA/{self.folder}/"
             ) from None
-        if hashlib.sha256(content).hexdigest() != checksum:
-            raise DataError(f"{url}: the download does not match its checksum, so it was discarded")
+        if not self.is_whole(name, content):
+            raise DataError(f"{url}: the download does not match its checksum or size, so it was discarded")
         with atomic_write(home / name) as stream:
             stream.write(content)

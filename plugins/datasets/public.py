@@ -1,8 +1,15 @@
 """The public data sets that can be named. Each lists its files, training rows first, with their SHA-256."""
 
+import re
+from collections import Counter
+from dataclasses import replace
+
+from labelweave.core import Table, stack_tables
 from labelweave.plugins.datasets.download import PublicData
+from labelweave.plugins.readers.arff import Arff
 
 _MULAN = "https://raw.githubusercontent.com/tsoumakas/mulan/43f6389095ad71984264db4387a8074b22bc7d4a/data/multi-label"
+_MULAN_COREL = "https://raw.githubusercontent.com/tsoumakas/mulan/2f7c6545781ba4c09b4cb5ab4be4eedc03aa4e8b/data/multi-label"
 _MLDE = "https://raw.githubusercontent.com/JiaxuanGood/MLDE/4e8b1f73b9b438a06364326c999808bc5b539371/data"
 
 
@@ -109,3 +116,32 @@ class Tmc2007(PublicData):
         ("tmc2007-500-test.arff", "b24f9c3f1eba77c9da0bbaff093ba41d331b7351be0167a8e1e3852c62e25e38"),
         ("tmc2007-500.xml", "cb6a67c8ae72fd9b47d89f77aa5b7f6cafb4ba9c20b1124c65a95a3f2caec38d"),
     )
+
+
+class Delicious(PublicData):
+    """16,105 web pages and 983 tags, from the Mulan collection."""
+
+    folder, address = "delicious", f"{_MULAN}/delicious"
+    files = (
+        ("delicious-train.arff", "030186cdb542ebdd32052fcdbb1ebe30115b3a22518c1b4b198c45eb827aebe1"),
+        ("delicious-test.arff", "2dfb01723a819914b0ca83361177ed413ce3f2169851d9f228d4692915d63944"),
+        ("delicious.xml", "4e0c0f93c7d86a39b9fca4aaefaa00e9428f2c80277732dfbf03ca48e2c14da2"),
+    )
+
+
+class Corel5k(PublicData):
+    """5,000 photographs and 374 keywords, from the Mulan collection. Checked by size, for want of checksums."""
+
+    folder, address = "corel5k", f"{_MULAN_COREL}/corel5k"
+    files = (("Corel5k-train-sparse.arff", ""), ("Corel5k-test-sparse.arff", ""))
+    features, labels, rows = 499, 374, (4500, 500)
+
+    def is_whole(self, name: str, content: bytes) -> bool:
+        rows = self.rows[list(dict(self.files)).index(name)]
+        starts = Counter(line.strip()[:10].lower() for line in content.splitlines())
+        whole_rows = re.findall(rb"(?m)^\{[\d ,]*\}\s*?$", content)
+        return (starts[b"@attribute"], len(whole_rows)) == (self.features + self.labels, rows)
+
+    def provide(self) -> list[Table]:
+        tables = (stack_tables(list(Arff().read_tables(source))) for source in self.sources())
+        return [replace(table, label_spec=f"-{self.labels}") for table in tables]

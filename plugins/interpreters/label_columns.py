@@ -6,10 +6,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from labelweave.core import DataError, Source, Table, name_key, parsed_by_library
+from labelweave.core import DataError, Table, name_key
+from labelweave.plugins.interpreters.mulan import mulan_labels
 
 TAGS_NAMES = ("tags", "labels", "tag", "label", "标签")
-MAX_XML_BYTES = 2**24
 _NUMBERING = r"[ ._#-]*[(\[]?\d{1,3}[)\]]?"
 
 
@@ -65,27 +65,3 @@ def options_of(table: Table, question: str) -> dict[str, str]:
     """The columns such as `topics.bug`, `topics/bug` and `topics [bug]`, each with its last part."""
     pattern = re.compile(re.escape(question.strip()) + r"(?:(?:[./]|___)(.+)| ?\[(.+)\])", re.IGNORECASE)
     return {name: match[1] or match[2] for name in table.names if (match := pattern.fullmatch(name))}
-
-
-def mulan_labels(path: Path) -> list[str]:
-    """Every label in a Mulan XML file, however deeply nested."""
-    from xml.parsers import expat
-
-    names = []
-
-    def element(tag: str, attributes: dict[str, str]) -> None:
-        if tag.rpartition(":")[2] == "label" and "name" in attributes:
-            names.append(attributes["name"])
-
-    def entity(*_: Any) -> None:
-        raise DataError(f"{path}: XML entities are not allowed")
-
-    parser = expat.ParserCreate()
-    parser.StartElementHandler, parser.EntityDeclHandler = element, entity
-    with Source(path).binary() as stream, parsed_by_library(path, "XML"):
-        if len(content := stream.read(MAX_XML_BYTES + 1)) > MAX_XML_BYTES:
-            raise DataError(f"{path}: a label file may hold at most {MAX_XML_BYTES >> 20} MiB")
-        parser.Parse(content, True)
-    if not names:
-        raise DataError(f'{path}: it has no <label name="..."> element')
-    return names

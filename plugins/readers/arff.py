@@ -1,4 +1,4 @@
-"""ARFF, dense and sparse, with Mulan's and MEKA's ways of marking labels."""
+"""ARFF, dense and sparse, with Mulan's, MEKA's and Clus's ways of marking labels."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -28,14 +28,15 @@ _WEIGHTED = re.compile(rf"""(\{{?+(?:{QUOTED}|[^'"%{{])++)\{{([^{{}}]*+)\}}[\s,]
 
 
 class Arff(Reader):
-    """Weka's ARFF. Labels come from an XML file of the same name, or from `-C` in the relation's name."""
+    """Weka's ARFF. Labels come from an XML file of the same name, `-C` in the relation, or a Clus hierarchy."""
 
     suffixes = (".arff",)
 
     def read_tables(self, source: Source) -> Iterator[Table]:
         lines = enumerate(source.lines(), 1)
         relation, attributes = read_header(lines, source)
-        spec = _label_spec(source, relation)
+        hierarchical = [attribute.name for attribute in attributes if attribute.classes is not None]
+        spec = ",".join(hierarchical) or _label_spec(source, relation)
         for chunk in chunks(lines, "%"):
             strings = {"": 0}
             chunk, weights = _without_weights(chunk, source)
@@ -205,6 +206,8 @@ def _table(
         cells[attribute.name] = texts[np.nan_to_num(column, nan=-1).astype(int)]
         if attribute.kind != "string":
             roles[attribute.name] = "date" if attribute.kind == "date" else "category"
+        if attribute.is_key:
+            roles[attribute.name] = "id"
         if attribute.date_format:
             cells[attribute.name] = _dates(
                 cells[attribute.name], attribute.name, attribute.date_format, chunk, source
@@ -222,4 +225,5 @@ def _table(
         roles,
         spellings,
         label_spec=spec,
+        declared_classes={a.name: a.classes for a in attributes if a.classes is not None},
     )

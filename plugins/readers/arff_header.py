@@ -22,6 +22,8 @@ class Attribute:
     kind: str
     values: tuple[str, ...] = ()
     date_format: DateFormat | None = None
+    classes: tuple[str, ...] | None = None  # What Clus's type `hierarchical` declares.
+    is_key: bool = False
 
     @cached_property
     def is_number(self) -> bool:
@@ -91,8 +93,13 @@ def read_header(lines: Iterator[tuple[int, str]], source: Source) -> tuple[str, 
 def _attribute(name: str, declared: str) -> Attribute:
     if declared.startswith("{"):
         return Attribute(name, "nominal", _nominal_values(name, declared))
+    if clus := re.fullmatch(r"hierarchical(?:\s+([^%]*)(?:%.*)?)?", declared, re.IGNORECASE):
+        classes = tuple(filter(None, map(str.strip, (clus[1] or "").split(","))))
+        return Attribute(name, "string", classes=classes)
     kind, *rest = tokens_of(declared) or [""]
     kind = "numeric" if kind.lower() in ("real", "integer") else kind.lower()
+    if kind == "key":  # Clus's type for an id.
+        return Attribute(name, "string", is_key=True)
     if kind not in ("numeric", "string", "date"):
         raise ValueError(f"{name!r} has the type {quoted(declared)}; use numeric, string, date or {{values}}")
     if kind != "date" or not rest or rest[0] == "{":
