@@ -49,8 +49,8 @@ def table_for(
     **spellings: Any,
 ) -> Table:
     """Records as a table that conforms to the model. A key that they lack is a missing value, as in a file."""
-    if odd := [number for number, record in enumerate(records, 1) if not isinstance(record, Mapping)]:
-        raise DataError(f"{source}: each row must be an object in braces, and row {odd[0]} is not")
+    if not all(isinstance(record, Mapping) for record in records):
+        raise DataError(f"{source}: a row must be an object in braces, with a value for each column's name")
     schema = model.encoding.schema
     raw = schema.unwrapped(table_of_records(records, source))
     raw = raw.renamed({old: new for old, new in rename.items() if raw.find(old)})

@@ -1,6 +1,5 @@
 """The unlabelled rows most worth labelling next."""
 
-from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
@@ -29,6 +28,7 @@ _CANDIDATES = 2500
 _LABELLED = 1500
 _SHARPNESS = 1.5
 _NOISE = 1.0
+_SAME = 1e-5
 _LAST_RESORT = 1e-30
 
 
@@ -100,30 +100,34 @@ def most_useful(
     by_doubt = np.lexsort((rng.exponential(size=len(pool)) / weights, last))
     sample, rest = np.sort(by_doubt[:_CANDIDATES]), by_doubt[_CANDIDATES:]
     observed = np.sort(rng.permutation(labelled)[:_LABELLED])
-    covariance, are_copies = _covariance(encoded.take(np.append(pool[sample], observed)), len(sample))
+    covariance, squared = _covariance(encoded.take(np.append(pool[sample], observed)), len(sample))
     # A small share of the pool was drawn in proportion to doubt, so it needs little more weight.
     weights = weights[sample] ** max(len(sample) / len(pool), 0.3)
-    picks = _greedy(covariance, weights / weights.max(), are_copies, last[sample], min(n, len(sample)))
+    are_copies = squared[: len(sample)] <= _SAME * squared.mean()
+    free = np.where(last[sample], _LAST_RESORT, 1.0)
+    free[are_copies[:, len(sample) :].any(axis=1)] = _LAST_RESORT**2
+    picks = _greedy(
+        covariance, weights / weights.max(), are_copies[:, : len(sample)], free, min(n, len(sample))
+    )
     return np.append(sample[picks], rest)[:n]
 
 
-def _covariance(X: Matrix, count: int) -> tuple[Floats, Callable[[int], Bools]]:
-    """That of the first `count` rows, given the others; and which of them are copies of any one."""
+def _covariance(X: Matrix, count: int) -> tuple[Floats, Floats]:
+    """That of the first `count` rows, given the others; and all rows' squared distances."""
     parts = (X.plain, X.vectors) if isinstance(X, Split) else (X,)
     squared = reduce(np.add, (Points(part).squared_from(part) for part in parts))
     spread = float(squared.mean()) / _SHARPNESS or 1.0
     kernel = gaussian(squared, spread).astype(float)
     between, observed = kernel[count:, :count], kernel[count:, count:]
     explained = np.linalg.solve(np.linalg.cholesky(observed + _NOISE * np.eye(len(observed))), between)
-    return kernel[:count, :count] - explained.T @ explained, lambda row: squared[row, :count] <= 1e-6 * spread
+    return kernel[:count, :count] - explained.T @ explained, squared
 
 
-def _greedy(
-    covariance: Floats, weights: Floats, are_copies: Callable[[int], Bools], last: Bools, count: int
-) -> list[int]:
+def _greedy(covariance: Floats, weights: Floats, are_copies: Bools, free: Floats, count: int) -> list[int]:
+    """`free` multiplies each row's worth, and is changed."""
     # The covariance left after the picks is `covariance - factors' factors`; `reach` is its weighted row norms.
     factors, variance = np.zeros((count, len(weights))), covariance.diagonal().copy()
-    reach, free, picks = covariance**2 @ weights, np.where(last, _LAST_RESORT, 1.0), list[int]()
+    reach, picks = covariance**2 @ weights, list[int]()
     for step in range(count):
         picks.append(pick := int((free * np.maximum(reach, 1e-20) / (variance + _NOISE)).argmax()))
         past = factors[:step]
@@ -132,6 +136,6 @@ def _greedy(
         overlap = covariance @ weighted - (past @ weighted) @ past
         reach += factor * (factor * (factor @ weighted) - 2 * overlap)
         factors[step], variance = factor, variance - factor**2
-        free[are_copies(pick)] = _LAST_RESORT**2  # A copy of a picked row teaches nothing new.
+        free[are_copies[pick]] = _LAST_RESORT**2  # A copy of a picked row teaches nothing new.
         free[picks] = 0.0
     return picks

@@ -1,6 +1,6 @@
 """From a model's held-out rows to true probabilities, the quality to expect, and the rows that need no review."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -38,9 +38,11 @@ class Correction:
     @classmethod
     def fitted(cls, truth: Bools, *inputs: Any) -> "Correction":
         X, step = np.column_stack(inputs), len(truth) // _MOST_CELLS + 1
-        X, targets = X[::step], truth[::step, None] * 1.0
-        if targets.all() or not targets.any():
+        X, truth = X[::step], truth[::step, None]
+        if not len(truth):
             return cls()
+        # Platt's targets stop short of 0 and 1, so that there is a fit even where all are right or all wrong.
+        targets = np.where(truth, (truth.sum() + 1) / (truth.sum() + 2), 1 / ((~truth).sum() + 2))
         slopes, bias = fit_linear(X, targets, np.ones_like(targets), None, 1.0, True, 1e-3, X[:, :1])
         return cls((1 + slopes[0, 0], *slopes[1:, 0]), float(bias[0]))
 
@@ -81,7 +83,9 @@ class Trust:
     So it still holds where the labelled rows are harder than the others.
     """
 
-    def __init__(self, held_out: HeldOut) -> None:
+    def __init__(self, held_out: HeldOut, unknown_tags: float = 0.0) -> None:
+        """`unknown_tags` is how many tags a row has that came into use after the model was fitted."""
+        self._unknown_tags = unknown_tags
         self.held_out, self._cells = held_out, held_out.known & ~held_out.sole
         self.judged = np.asarray(held_out.known.any(axis=0))
         """For each label, whether anything is known of its quality."""
@@ -123,7 +127,7 @@ class Trust:
 
     def headline(self, rows: Tally) -> dict[str, float]:
         """The rows' expected figures. The interval of micro-F1 is as wide as that of the held-out rows."""
-        seen, figures = self.observed, rows.figures()
+        seen, figures = self.observed, replace(rows, true=rows.true + self._unknown_tags).figures()
         parts, wholes = (
             1.0 * np.bincount(self._groups, side) for side in (2 * seen.right, seen.given + seen.true)
         )
@@ -155,6 +159,7 @@ class Trust:
             np.cumsum(rows.errors[:, order], axis=1) * most / (among_as_sure(foreseen) + _BORROWED_ERRORS)
         )
         given = np.cumsum(rows.given[order])
+        missed += self._unknown_tags * np.arange(1, len(order) + 1)
         right = np.maximum(given - wrong, 0.0)
         bound = np.minimum(ratio(right, given), ratio(right, right + missed))
 

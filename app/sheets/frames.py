@@ -19,7 +19,7 @@ def tagged_frame(data: Any, file_options: dict[str, Any], columns: Columns) -> A
             raise LabelweaveError(
                 "giving a file back as a data frame needs pandas. tagging(...).write needs none"
             ) from None
-        (sheet := original.sheet()).with_numbers()
+        sheet = original.typed_sheet()
         sheet.add(columns)
         return pandas.DataFrame(sheet.columns())
     placed = (

@@ -32,7 +32,10 @@ _SEPARATOR_LINE = re.compile(r"(?i)sep=.?")
 class Original:
     """A path, a data set's name or a data frame. `kind` is the name of a file's reader, and "" for the others."""
 
-    def __init__(self, data: Any, encoding: str = "utf-8", sheet: str | None = None) -> None:
+    def __init__(
+        self, data: Any, encoding: str = "utf-8", sheet: str | None = None, decimal: str = "."
+    ) -> None:
+        self.decimal = decimal
         self.data, self._options = data, (encoding, sheet)
         is_file = isinstance(data, str | os.PathLike) and os.path.isfile(data)
         self.source = Source(Path(data if is_file else ""), encoding, sheet)
@@ -63,6 +66,11 @@ class Original:
                 {key: [record.get(key) for record in records] for key in keys}, self.data_rows
             )
         return sheet_of_columns(_columns_of(self.raw), self.data_rows)
+
+    def typed_sheet(self) -> Sheet:
+        """For a format that tells numbers from text."""
+        (sheet := self.sheet()).with_numbers(self.decimal)
+        return sheet
 
     def _of_lines(self, rows: dict[int, list[Any]], separator: str | None = None) -> Sheet:
         places = {line: place for place, line in enumerate(rows)}

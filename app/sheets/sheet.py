@@ -49,14 +49,14 @@ class Sheet:
             for place, value in zip(places, own):
                 row[place] = value
 
-    def with_numbers(self) -> None:
+    def with_numbers(self, decimal_mark: str = ".") -> None:
         """Make numbers of each column of text in which every cell would read the same as one."""
         for place in range(len(self.rows[self.header])) if self.separator else ():
             rows = [row for row in map(self.rows.__getitem__, self.data) if place < len(row)]
-            texts = {row[place] for row in rows} - {""}
-            if texts and all(_NUMBER.fullmatch(text) and str(_number(text)) == text for text in texts):
+            numbers = {text: _number(text, decimal_mark) for text in {row[place] for row in rows} - {""}}
+            if numbers and None not in numbers.values():
                 for row in rows:
-                    row[place] = _number(row[place]) if row[place] else None
+                    row[place] = numbers.get(row[place])
 
     def columns(self) -> dict[str, list[Any]]:
         """The rows of data alone, by name. A column with no name and no values is left out."""
@@ -70,8 +70,11 @@ class Sheet:
         return dict(zip(names, (values for _, values in kept)))
 
 
-def _number(text: str) -> float:
-    return float(text) if "." in text else int(text)
+def _number(text: str, decimal_mark: str) -> float | None:
+    if not _NUMBER.fullmatch(pointed := text.replace(decimal_mark, ".")):
+        return None
+    number = float(pointed) if "." in pointed else int(pointed)
+    return number if str(number).replace(".", decimal_mark) == text else None
 
 
 def sheet_of_columns(columns: Columns, data: Sequence[int]) -> Sheet:

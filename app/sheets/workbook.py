@@ -95,6 +95,7 @@ def copy_with(workbook: Path | IO[bytes], stream: IO[bytes], addition: Addition)
         changed[addition.part] = _with_columns(source.read(addition.part).decode(), addition, styles)
         for name in _table_parts(source, addition.part):
             changed[name] = _wider_table(source.read(name).decode(), addition)
+        changed |= _without_stale_results(source, addition)
         for name in source.namelist():
             target.writestr(name, changed[name].encode() if name in changed else source.read(name))
 
@@ -198,6 +199,25 @@ def _with_widths(sheet: str, addition: Addition) -> str:
             spans += [(begin, bare.replace("col", f'col min="{begin}" max="{end}"', 1))] * (begin <= end)
     head = re.sub(rf"<{prefix}cols\b[^>]*?(?:/>|>.*?</{prefix}cols>)", "", head, flags=re.DOTALL)
     return f"{head}<{prefix}cols>{''.join(text for _, text in sorted(spans))}</{prefix}cols>{sheet[start.start() :]}"
+
+
+def _without_stale_results(archive: zipfile.ZipFile, addition: Addition) -> dict[str, str]:
+    """Where our columns are written again, the parts that make a spreadsheet recalculate what depends on them.
+
+    Excel heeds the workbook's request. LibreOffice calculates only the formulas that have no stored result.
+    """
+    if len(addition.new_names) == len(addition.places):
+        return {}
+    ours = re.compile(rf"lw_|[!:]\$?({'|'.join(map(_letters, addition.places))})(?![A-Z(])")
+    formula = re.compile(r"(<(?:\w+:)?f\b[^>]*>([^<]*)</(?:\w+:)?f>)<(?:\w+:)?v>[^<]*</(?:\w+:)?v>")
+    changed = {}
+    for name in archive.namelist():
+        if re.search(r"/worksheets/[^/]+\.xml$", name) and name != addition.part:
+            xml = archive.read(name).decode()
+            changed[name] = formula.sub(lambda found: found[1] if ours.search(found[2]) else found[0], xml)
+        elif name.endswith("/workbook.xml") and "fullCalcOnLoad" not in (xml := archive.read(name).decode()):
+            changed[name] = re.sub(r"<(?:\w+:)?calcPr\b", r'\g<0> fullCalcOnLoad="1"', xml)
+    return changed
 
 
 def _table_parts(archive: zipfile.ZipFile, sheet: str) -> list[str]:

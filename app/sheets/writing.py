@@ -39,7 +39,6 @@ def write_sheet(
     data: Any,
     file_options: dict[str, Any],
     columns: Columns,
-    decimal_commas: bool,
 ) -> None:
     suffix, original = check_destination(path, data), Original(data, **file_options)
     with atomic_write(path) as stream:
@@ -54,7 +53,7 @@ def write_sheet(
             separator = (
                 "\t" if suffix == ".tsv" else sheet.separator if sheet.separator in (";", "|") else ","
             )
-            if decimal_commas and separator != ",":
+            if original.decimal == "," and separator != ",":
                 columns = {
                     **columns,
                     "lw_confidence": [str(v).replace(".", ",") for v in columns["lw_confidence"]],
@@ -65,7 +64,7 @@ def write_sheet(
 
 
 def _typed_columns(original: Original, columns: Columns) -> dict[str, list[Any]]:
-    (sheet := original.sheet()).with_numbers()
+    sheet = original.typed_sheet()
     sheet.add(columns)
     return sheet.columns()
 
@@ -112,7 +111,7 @@ def _write_workbook(stream: IO[bytes], original: Original, columns: Columns, nam
         header = header_of(dict(enumerate(top_rows, 1)))
         copy_with(original.source.path, stream, Addition(part, header, top_rows[header - 1], lines, columns))
         return
-    (sheet := original.sheet()).with_numbers()
+    sheet = original.typed_sheet()
     write_workbook(plain := io.BytesIO(), sheet.rows, name, sheet.header + 1)
     lines = [place + 1 for place in sheet.data]
     copy_with(

@@ -19,7 +19,7 @@ def _named(names: Sequence[str], probabilities: Floats, cells: Bools, likeliest_
 def close_calls(names: Sequence[str], probabilities: Floats, on: Bools) -> str:
     """For a row that the model tagged."""
     unsure, possible = on & (probabilities < _SURE), ~on & (probabilities > _POSSIBLE)
-    sentences = [] if on.any() else ["No tag fits."]
+    sentences = [] if on.any() else ["The model gave no tag."]
     if unsure.any():
         sentences.append(f"Unsure of {_named(names, probabilities, unsure, False)}.")
     if possible.any():
@@ -39,6 +39,7 @@ def doubts(names: Sequence[str], probabilities: Floats, given: Bools, cells: Boo
     return " ".join(sentences)
 
 
-def unchecked(names: Sequence[str], probabilities: Floats, on: Bools) -> str:
-    """For a labelled row that the model would give a tag which nobody has checked there."""
-    return f"Not checked, and likely: {_named(names, probabilities, on, True)}." if on.any() else ""
+def unchecked(names: Sequence[str], probabilities: Floats, unknown: Bools, likely: Bools) -> str:
+    """For a labelled row that probably has a tag which nobody has checked there."""
+    shown = likely | (unknown & (probabilities >= min(probabilities[unknown].max(), _POSSIBLE)))
+    return f"Not checked, and may be missing: {_named(names, probabilities, shown, True)}."

@@ -12,7 +12,7 @@ from labelweave.app.insight.rows import Rows
 from labelweave.app.insight.trust import longest_run
 from labelweave.app.sheets.workbook import STATUS_COLOURS
 from labelweave.app.tagging.charts import line_chart
-from labelweave.app.tagging.statuses import Verdicts
+from labelweave.app.tagging.verdicts import Verdicts
 from labelweave.core import Classifier, Table, cell_text
 from labelweave.core.pipeline.record import HeldOut
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from labelweave.app.insight.rows import Rows
 from labelweave.app.tagging import sentences
-from labelweave.app.tagging.statuses import STATUSES, Verdicts
-from labelweave.core import Classifier, Index, write_text
+from labelweave.app.tagging.verdicts import STATUSES, Verdicts
+from labelweave.core import Classifier, Index, listed, write_text
 from labelweave.core.data.schema import TAGGING_COLUMNS
 
 
@@ -54,17 +54,22 @@ class Tagging:
         return list(reading.columns) if reading else []
 
     @property
-    def warnings(self) -> list[str]:
-        return sentences.changes(self.verdicts)
+    def _warnings(self) -> list[str]:
+        lacks_labels = self.model is not None and self.rows.labels is None and self.label_columns
+        absent = (
+            f"The sheet has no column {listed(self.label_columns, 3)}, so every row counts as unlabelled. If its tags "
+            "are in another column, name that with --rename OLD=NEW."
+        )
+        return [absent] * bool(lacks_labels) + sentences.changes(self.verdicts)
 
     @cached_property
     def lines(self) -> list[str]:
         """The headline, what was accepted, and what to do next."""
         return [
             sentences.headline(self.verdicts, self.counts, self.model.fitted if self.model else None),
-            *self.warnings,
+            *self._warnings,
             *sentences.acceptance(self.verdicts, self.counts, self.target),
-            *sentences.to_do(self.counts, self.label_columns),
+            *sentences.to_do(self.verdicts, self.counts, self.label_columns),
         ]
 
     @property
@@ -80,12 +85,16 @@ class Tagging:
             "notes": self.about,
         }
 
+    @property
+    def _spelt_options(self) -> dict[str, Any]:
+        return self.file_options | {"decimal": "," if "," in self.rows.table.spellings.values() else "."}
+
     @cached_property
     def frame(self) -> Any:
         """The sheet as a data frame, with the four columns. A pandas frame has the summary in `attrs`."""
         from labelweave.app.sheets.frames import tagged_frame
 
-        frame = tagged_frame(self.data, self.file_options, self.columns)
+        frame = tagged_frame(self.data, self._spelt_options, self.columns)
         if hasattr(frame, "attrs"):
             frame.attrs["labelweave"] = self.summary
         return frame
@@ -94,8 +103,7 @@ class Tagging:
         """The sheet with the four columns, in the format that the path's ending names."""
         from labelweave.app.sheets.writing import write_sheet
 
-        has_decimal_commas = "," in self.rows.table.spellings.values()
-        write_sheet(path, self.data, self.file_options, self.columns, has_decimal_commas)
+        write_sheet(path, self.data, self._spelt_options, self.columns)
 
     @cached_property
     def page(self) -> str:

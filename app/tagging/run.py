@@ -18,6 +18,7 @@ from labelweave.app.insight.suggest import Encoded
 from labelweave.app.output.decisions import decision_lines
 from labelweave.app.tagging.curve import learning_curve
 from labelweave.app.tagging.result import Tagging
+from labelweave.app.tagging.sentences import changes
 from labelweave.app.tagging.statuses import with_model, without_model
 from labelweave.core import (
     Classifier,
@@ -40,7 +41,7 @@ _FILE_OPTIONS = ("encoding", "sheet", "decimal", "dates", "rename")
 def tag(data: Any, labels: Any = None, **options: Any) -> Any:
     """A copy of a data frame, with its index and the four columns. The options are those of `tagging`."""
     result = tagging(data, labels, **options)
-    for line in result.warnings:
+    for line in changes(result.verdicts):
         warnings.warn(line, LabelweaveWarning, stacklevel=2)
     return result.frame
 

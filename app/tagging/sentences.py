@@ -3,7 +3,7 @@
 import numpy as np
 
 from labelweave.app.insight.trust import FEWEST_WITNESSES, longest_run
-from labelweave.app.tagging.statuses import Verdicts
+from labelweave.app.tagging.verdicts import Verdicts
 from labelweave.core import FEWEST_ROWS, Model, listed
 
 _LOWER_TARGETS = np.arange(95, 45, -5) / 100
@@ -80,8 +80,14 @@ def acceptance(found: Verdicts, counts: dict[str, int], target: float) -> list[s
     return [f"No row is accepted: the labelled rows cannot show that any reach {target * 100:g}%. {advice}."]
 
 
-def to_do(counts: dict[str, int], label_columns: list[str]) -> list[str]:
+def to_do(found: Verdicts, counts: dict[str, int], label_columns: list[str]) -> list[str]:
     lines = []
+    if found.partly_checked:
+        lines.append(
+            f"Partly checked: {_rows(found.partly_checked)} with blank label cells, or from before a new tag. "
+            "They keep your tags, and are doubtful if one is probably missing. "
+            "If a blank means no, add --blank none."
+        )
     if counts["doubtful"]:
         lines.append(f"Doubtful: {_rows(counts['doubtful'])} whose given tags look wrong. lw_note says why.")
     if counts["next"]:

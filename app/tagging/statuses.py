@@ -1,58 +1,21 @@
 """Each row's tags, status, confidence and note, from a model and the rows of a sheet."""
 
-from dataclasses import dataclass, field
-from typing import Any
-
 import numpy as np
 
-from labelweave.app.insight.drift import Drift, strangers
+from labelweave.app.insight.drift import strangers
 from labelweave.app.insight.rows import Rows
 from labelweave.app.insight.suggest import Encoded, doubt_of, most_useful
 from labelweave.app.insight.trust import FEWEST_WITNESSES, Trust, all_right, longest_run
 from labelweave.app.output.tags import names_on
 from labelweave.app.tagging import notes
-from labelweave.app.tagging.doubt import chance_right
-from labelweave.core import Bools, Floats, Index, Labels, Model, Table, listed, stage
+from labelweave.app.tagging.given import Given, judge_given
+from labelweave.app.tagging.verdicts import Verdicts
+from labelweave.core import Bools, Floats, Index, Labels, Model, Table, stage
 from labelweave.core.pipeline.record import HeldOut
 from labelweave.core.pipeline.scoring import aligned
 
-STATUSES = ("given", "doubtful", "accepted", "review", "next")
 USUAL_NEXT = 20
 _SPOT_CHECKS = 0.1
-
-
-@dataclass
-class Verdicts:
-    """The first four have an entry for each row. `bounds` is as in `Trust.assured`.
-
-    `expected` covers the unlabelled rows, less the `uncovered` ones whose columns have changed.
-    """
-
-    tags: list[list[str]]
-    statuses: list[str]
-    confidences: Floats
-    notes: list[str]
-    trust: Trust | None = None
-    expected: dict[str, float] | None = None
-    uncovered: int = 0
-    bounds: Floats = field(default_factory=lambda: np.zeros(0))
-    drift: Drift | None = None
-    by_latest_rows: bool = False
-
-    @classmethod
-    def unjudged(cls, rows: Rows) -> "Verdicts":
-        """The given tags, taken on trust, and every other row for review."""
-        count, labels = len(rows.table), rows.labels
-        tags = [[] for _ in range(count)] if labels is None else names_on(labels.positive, labels.names)
-        statuses = ["given" if labelled else "review" for labelled in rows.labelled]
-        return cls(tags, statuses, rows.labelled * 1.0, [""] * count)
-
-    def mark(self, rows: Index, status: str) -> None:
-        for row in rows.tolist():
-            self.statuses[row] = status
-
-    def add_note(self, row: int, note: str) -> None:
-        self.notes[row] = f"{self.notes[row]} {note}".strip()
 
 
 def without_model(rows: Rows, encoded: Encoded, count: int | None) -> Verdicts:
@@ -77,14 +40,18 @@ def with_model(
     labelled, evidence = np.flatnonzero(rows.labelled), own
     if model.record and model.record.latest and _are_later(model, rows.table[pool]):
         evidence, verdicts.by_latest_rows = model.record.latest, True
+    unknown_tags = 0.0
     if rows.labels is not None and len(labelled):
         truth = aligned(rows.labels, model.label_names, scores, margins > 0)[0]
+        _fill_unchecked(model, encoded, truth, scores, margins)
         is_new = rows.labelled & (trained_as < 0) & bool(model.record)
         evidence = _with_new_rows(evidence, truth, scores, margins > 0, np.flatnonzero(is_new), rows.table)
+        unknown_tags = truth.positive[is_new, scores.shape[1] :].sum() / max(is_new.sum(), 1)
         is_blind = is_new | np.isin(trained_as, own.rows if own else [])
+        per_row = scores[labelled], margins[labelled] > 0, is_blind[labelled], trained_as[labelled]
         judge = Trust(record) if (record := own or evidence) else None
-        _judge_given(verdicts, model, truth, scores, margins > 0, is_blind, judge, trained_as)
-    verdicts.trust = Trust(evidence) if evidence else None
+        judge_given(verdicts, model, Given(labelled, truth.take(labelled), *per_row), judge)
+    verdicts.trust = Trust(evidence, unknown_tags) if evidence else None
     if len(pool):
         accepted = _judge_pool(
             verdicts, model, rows.table[pool], pool, scores[pool], margins[pool] > 0, target
@@ -137,46 +104,12 @@ def _with_new_rows(
     return new if errors > 1.25 * foreseen + 3 * np.sqrt(foreseen + 1) else stored.joined(new)
 
 
-def _judge_given(
-    verdicts: Verdicts,
-    model: Model,
-    truth: Labels,
-    scores: Floats,
-    on: Bools,
-    is_blind: Bools,
-    trust: Trust | None,
-    trained_as: Index,
-) -> None:
-    names, rows = model.label_names, truth.labelled_rows
-    given, known = truth.positive[rows, : len(names)], truth.known[rows, : len(names)]
-    probabilities = trust.probabilities(scores[rows], on[rows]) if trust else scores[rows]
-    # A tag with no other example cannot have been foreseen.
-    alone = np.zeros_like(given)
-    if trust and (stored := np.isin(trained_as[rows], trust.held_out.rows) & (trained_as[rows] >= 0)).any():
-        alone[stored] = trust.held_out.at(trained_as[rows[stored]]).sole & given[stored]
-    cells = known & ~alone & ~np.isin(names, model.constant_labels) & (trust.judged if trust else False)
-    is_unknown = truth.positive[rows, len(names) :]
-    has_other_tag = np.hstack([alone, is_unknown]).sum(axis=1, keepdims=True) > 0
-    cells &= given | ~has_other_tag  # That tag may stand where the model expects one of its own.
-    verdicts.confidences[rows] = chance_right(probabilities, given, cells)
-    is_doubtful = verdicts.confidences[rows] < 0.5
-    verdicts.mark(rows[is_doubtful], "doubtful")
-    likely = on[rows] & ~known
-    noted: Any = (
-        is_doubtful | alone.any(axis=1) | is_unknown.any(axis=1) | likely.any(axis=1) | ~is_blind[rows]
-    )
-    for place in np.flatnonzero(noted).tolist():
-        row = int(rows[place])
-        if is_doubtful[place]:
-            verdicts.add_note(row, notes.doubts(names, probabilities[place], given[place], cells[place]))
-        elif trust and not is_blind[row]:
-            verdicts.add_note(row, "Not checked, since the model learned from this row.")
-        if alone[place].any():
-            verdicts.add_note(row, f"No other row has {listed(names_on(alone[[place]], names)[0])}.")
-        if is_unknown[place].any():
-            unknown = names_on(is_unknown[[place]], truth.names[len(names) :])[0]
-            verdicts.add_note(row, f"The model does not know {listed(unknown)}.")
-        verdicts.add_note(row, notes.unchecked(names, probabilities[place], likely[place]))
+def _fill_unchecked(model: Model, encoded: Encoded, truth: Labels, scores: Floats, margins: Floats) -> None:
+    """Held-out scores say nothing of a labelled row's unknown cells. The model's own do, and never saw them."""
+    unknown = ~truth.known[:, : scores.shape[1]]
+    if len(rows := np.flatnonzero(truth.is_labelled & unknown.any(axis=1))):
+        for values, own in zip((scores, margins), encoded.decide(model, rows)):
+            values[rows] = np.where(unknown[rows], own, values[rows])
 
 
 def _judge_pool(
@@ -189,9 +122,7 @@ def _judge_pool(
     verdicts.confidences[pool], verdicts.drift = confidences * ~odd.changed, odd.drift
     for place, (row, tags) in enumerate(zip(pool.tolist(), names_on(on, names))):
         verdicts.tags[row] = tags
-        verdicts.add_note(
-            row, odd.reasons[place] or notes.close_calls(names, probabilities[place], on[place])
-        )
+        verdicts.notes[row] = odd.reasons[place] or notes.close_calls(names, probabilities[place], on[place])
     accepted = np.zeros(len(pool), bool)
     if trust is None:
         return accepted

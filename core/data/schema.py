@@ -96,7 +96,10 @@ class Schema(Fitted):
         roles, derived = dict(self.other_roles) | needed, self.decided.derived
         own = _found(table, roles)
         if missing := [name for name in needed if name not in own and name not in derived]:
-            raise DataError(f"{table.source}: the model needs the missing column(s) {listed(missing)}")
+            raise DataError(
+                f"{table.source}: the model needs the missing column(s) {listed(missing)}. "
+                "If one has another name now, use --rename OLD=NEW"
+            )
         used = set(own.values())
         options = ColumnOptions(
             {found: roles[name] for name, found in own.items()},

@@ -11,6 +11,8 @@ from labelweave.core import ColumnCoder, Encoder, Matrix, Param, is_missing, nam
 from labelweave.core.numerics.arrays import one_hot
 from labelweave.plugins.readers.declared import DeclaredValue
 
+_SWITCHES = {"1": "true", "0": "false"}
+
 
 def _category(text: str) -> str:
     """One spelling for a category, whichever program saved it. A spreadsheet turns 007 into 7."""
@@ -30,6 +32,10 @@ class Indicators(ColumnCoder):
     @cached_property
     def _places(self) -> tuple[dict[str, int], dict[str, int]]:
         by_category = {unguarded(category): place for place, category in enumerate(self.categories)}
+        if by_category.keys() - {""} <= {"true", "false"}:  # Another program may write them as 1 and 0.
+            by_category |= {
+                digit: by_category[word] for digit, word in _SWITCHES.items() if word in by_category
+            }
         return by_category, {text: place for place, text in enumerate(self.exact, len(self.categories))}
 
     def encode(self, values: Any) -> Matrix:

@@ -37,8 +37,10 @@ class Evidence:
         )
         self.all_known: list[str] = []
         self.some_known: list[str] = []
+        self.of_lone_tags: list[str] = []
+        """The pieces all of whose parts also stand by themselves."""
         self.anchored = False
-        """Whether one of those parts also stands by itself."""
+        """Whether one of the parts also stands by itself."""
         self.ending_in_a_tag: list[str] = []
         """A path such as `billing/tax` starts with a tag, but only a list ends in one."""
         self.cutter = Cutter([mark], self._known if self.marked else ())
@@ -46,6 +48,7 @@ class Evidence:
             parts = self.cutter.everywhere(piece)
             known = list(map(self.cutter.knows, parts))
             self.anchored |= not alone.isdisjoint(map(key_of, parts))
+            self.of_lone_tags += [piece] * alone.issuperset(map(key_of, parts))
             are_initials = not all(known) and max(map(len, parts)) == 1 and piece.isupper()  # As in R&D.
             if are_initials:
                 self._known.add(key_of(piece))

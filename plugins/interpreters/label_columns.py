@@ -10,7 +10,8 @@ from labelweave.core import DataError, Source, Table, name_key, parsed_by_librar
 
 TAGS_NAMES = ("tags", "labels", "tag", "label", "标签")
 MAX_XML_BYTES = 2**24
-_NUMBERING = r"[ ._#-]*[(\[]?\d{1,3}[)\]]?"
+_NUMBERING = r"(?:_duplicated)?[ ._#-]*[(\[]?\d{1,3}[)\]]?"  # polars writes `Labels_duplicated_0`.
+_ORDINAL = r"(?:first|second|third|fourth|fifth|1st|2nd|3rd|\dth)[ _-]"
 
 
 def named_columns(table: Table, spec: Any) -> list[str]:
@@ -52,13 +53,14 @@ def _matches(table: Table, item: str) -> list[str]:
 
 
 def numbered_like(table: Table, stem: str) -> list[str]:
-    """The columns such as `tag 2` and `tag.1`, for the stem `tag`."""
-    pattern = re.compile(re.escape(name_key(stem)) + _NUMBERING)
+    """The columns such as `tag 2`, `tags.1` and `second tag`, for the stem `tag` or `tags`."""
+    word = re.escape(name_key(stem).removesuffix("s")) + "s?"
+    pattern = re.compile(f"{word}{_NUMBERING}|{_ORDINAL}{word}")
     return [name for name in table.names if pattern.fullmatch(name_key(name))]
 
 
 def stem_of(name: str) -> str:
-    return re.sub(f"{_NUMBERING}$", "", name) or name
+    return re.sub(f"(?i){_NUMBERING}$|^{_ORDINAL}", "", name) or name
 
 
 def options_of(table: Table, question: str) -> dict[str, str]:

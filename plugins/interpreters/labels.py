@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from labelweave.core import Interpreter, LabelOptions, LabelReading, Table, is_missing, name_key
+from labelweave.core import DataError, Interpreter, LabelOptions, LabelReading, Table, is_missing, name_key
 from labelweave.plugins.interpreters.label_columns import (
     TAGS_NAMES,
     named_columns,
@@ -23,6 +23,7 @@ from labelweave.plugins.interpreters.tags import is_placeholder
 
 _ANSWER_NAMES = (*TAGS_NAMES, "cats")
 """Names for an object that has a key for each label. The last is spaCy's."""
+_MOST_COLUMNS, _FEWEST_CONTINUED = 200, 5
 _INNER_NAME = re.compile(r"(?i)\.(tags|labels)$|(^|\.)(tags|labels)\.(nodes|edges)$")
 
 
@@ -56,12 +57,14 @@ class LabelColumns(Interpreter):
 
 
 def _tags(table: Table, spec: Any, columns: list[str], options: LabelOptions) -> LabelReading:
+    if not options.lenient:
+        _refuse_continued_rows(table, columns)
     # A form's column for each option, beside the one that lists them, says which tags exist.
     twins = options_of(table, columns[0]) if not options.listed else {}
     if len(twins) > 1 and all(is_yes_or_no(words_in(table, name)) for name in twins):
         options = replace(options, listed=tuple(twins.values()))
     # `tag 2` and `Labels.1` go with their first column, unless the caller listed the columns one by one.
-    if not isinstance(spec, str) or {name_key(stem_of(name)) for name in columns} != {name_key(spec)}:
+    if not isinstance(spec, str) or {_singular(stem_of(name)) for name in columns} != {_singular(spec)}:
         return decide_tags(table, columns, options)
     reserved = set(map(table.find, options.reserved))
     numbered = [name for name in numbered_like(table, spec) if name not in columns]
@@ -69,6 +72,26 @@ def _tags(table: Table, spec: Any, columns: list[str], options: LabelOptions) ->
     gathered = {*columns, *numbered} - set(others)
     reading = decide_tags(table, [name for name in table.names if name in gathered], options)
     return replace(reading, stem=name_key(spec), others=tuple(others))
+
+
+def _singular(name: str) -> str:
+    return name_key(name).removesuffix("s")
+
+
+def _refuse_continued_rows(table: Table, columns: Sequence[str]) -> None:
+    """A report often gives an item once, and each further tag in a row of its own with nothing else."""
+    others = [name for name in table.names if name not in columns]
+    if not others or len(others) > _MOST_COLUMNS or len(columns) > 1:
+        return
+    rows = np.flatnonzero(table.texts(columns[0]) != "")
+    for name in others:
+        rows = rows[table.texts(name)[rows] == ""]
+        if len(rows) < max(_FEWEST_CONTINUED, len(table) / 10):
+            return
+    raise DataError(
+        f"{table.place(int(rows[0]))}: this row and {len(rows) - 1:,} more have a tag and nothing else. If they belong "
+        "to the row above, fill its cells down into them, or join the tags with semicolons. Otherwise remove them"
+    )
 
 
 def _usual_name(table: Table) -> str | None:

@@ -18,7 +18,7 @@ _LEAST_SHARES = {";": 0.02, "|": 0.02, ",": 0.1}
 """Of the cells, how many must hold the mark. Commas are also in ordinary names."""
 _MOST_WORDS = 3.5
 _LARGEST_NUMBER = 1e100
-_LIST_START = re.compile(r"\s*(?:\[|[({]-?\d+\.\d|array\(|(?:'?-?\d+\.\d[-+e\d]*[,;\s]+){3})")
+_LIST_START = re.compile(r"\s*(?:\[|c?[({]-?\d+\.\d|array\(|(?:'?-?\d+\.\d[-+e\d]*[,;\s]+){3})")
 _ELIDED = re.compile(r"\d,?\s+\.\.\.,?\s+-?\d")
 
 
@@ -71,12 +71,12 @@ def list_separator(sample: Sequence[str]) -> str | None:
 def likeliest_separator(cells: NDArray[Any]) -> str:
     """For a column that is known to hold lists."""
     typed = "".join(cell for cell in cells[:1000] if not cell.lstrip().startswith("["))
-    return next((mark for mark in ";|\n," if mark in typed), ";")
+    return next((mark for mark in ";|\n," if mark in typed), ",")
 
 
 def as_lists(table: Table, name: str, cells: NDArray[Any], separator: str) -> NDArray[Any]:
-    """Each cell with its text, and its distinct items as its `value`."""
-    cutter, lists = Cutter([separator]), {}
+    """Each cell with its text, and its distinct items as its `value`. A semicolon or a bar always separates."""
+    cutter, lists = Cutter(dict.fromkeys([separator, ";", "|"])), {}
     for row, cell in enumerate(cells.tolist()):
         if cell not in lists:
             try:

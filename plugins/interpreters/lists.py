@@ -14,6 +14,8 @@ _BRACKETED = re.compile(r"(?:c|list|set|array|tensor)?[\[({]+(.*?)[\])}]+|charac
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _QUOTED_LIST = re.compile(rf"(?:u?(?:{_QUOTED})[\s,;]*+)++")
 _NUMPY_TYPES = re.compile(rf"np\.\w+\(({_QUOTED}|[^()]*)\)|,\s*dtype=[^()]*(?=\)$)")
+# NumPy wraps an inner list in array(), and puts no commas between the outer one's items.
+_NUMPY_SPELLING = re.compile(rf"""({_QUOTED}|[)}}])(\s+(?=['"{{a]))?|\barray(?=\()|,\s*dtype=[^()]*""")
 _HASHTAGS = re.compile(r"#[^\s#,;]+(?:[\s,;]*#[^\s#,;]+)*")
 _ANGLED = re.compile(r"(?:<[^<>]++>)++")
 _SQUARED = re.compile(r"\[[^][]++\](?:\s*\[[^][]++\])++")
@@ -31,13 +33,17 @@ def declared_value(text: str) -> Any:
         return None
     with suppress(ValueError, RecursionError):
         return _decode(unguarded(text))
-    if re.search(r"\{\s*u?'[^']*':", text) and len(text) < _LONGEST:
-        with (
-            suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError),
-            warnings.catch_warnings(),
-        ):
-            warnings.simplefilter("ignore")  # On a backslash that escapes nothing.
-            return ast.literal_eval(text)
+    return python_value(text) if re.search(r"\{\s*u?'[^']*':", text) else None
+
+
+def python_value(text: str) -> Any:
+    """The list or dict that Python or NumPy printed, as in a CSV file from a data frame. Otherwise None."""
+    if text[:1] not in ("[", "{") or len(text) >= _LONGEST:
+        return None
+    plain = _NUMPY_SPELLING.sub(lambda match: match[1] + "," * bool(match[2]) if match[1] else "", text)
+    with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # On a backslash that escapes nothing.
+        return ast.literal_eval(plain)
     return None
 
 

@@ -16,7 +16,7 @@ _SERIAL_NAME = re.compile(r"(?i)(^|[\W_])(no|nr|number|key|ref)\.?$|#$|^(index|r
 _COUNTED_NAME = re.compile(r"(?i)year|month|week|day|age")
 _DATE_NAME = re.compile(
     r"(?i)(^|[\W_])(?<!to[\W_])(date|datum|datetime|timestamp)([\W_]|$)|[a-z](?-i:Date)$|日期"
-    r"|^(opened|created|updated|closed)$|ed[\W_]?(at|on)$"
+    r"|^(opened|created|updated|closed)([\W_](utc|ts|ms|us|ns|time|epoch))?$|ed[\W_]?(at|on)$"
 )
 _TEXT_NAME = re.compile(r"(?i)text|body|message|description|comments?|notes?")
 _DECIMAL = re.compile(r"-?\d+\.\d+(e-?\d+)?")
@@ -77,6 +77,8 @@ def _id_role(cells: NDArray[Any]) -> Guess:
 
 
 def _role_of_digits(name: str, cells: NDArray[Any], sample: list[str]) -> str | None:
+    if _DATE_NAME.search(name) and all(map(UNIX_TIME.fullmatch, sample)):
+        return None
     distinct = set(sample)
     coded = any(len(text) > 15 or (len(text) > 1 and text[0] == "0") for text in distinct)
     head = [int(text) for text in cells[:50] if text.isdecimal() and len(text) < 16]

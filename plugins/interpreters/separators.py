@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from labelweave.plugins.interpreters.evidence import Evidence, inseparable
 from labelweave.plugins.interpreters.splitting import Cutter, Splitting, key_of
 
-STRONG = (";", "|", "；", "、", "\n", "\t")
+STRONG = (";", "|", "；", "、", "•", "\n", "\t")
 COMMAS = (",", "，")
 WEAK = ("#", "/", "+", "&", "\\", "::", "@", " - ", " and ", " ")
 """Marks that are as often part of a tag."""
+_SHAREPOINT = ";#"
 _ENOUGH = 3
 _MANY = 10
 
@@ -63,6 +64,13 @@ class Decider:
         self._cut(mark, found.separating_cutter().around_known)
 
     def _punctuation(self) -> None:
+        joined = [cell for cell in self.cells if ";" in cell]
+        if (
+            joined
+            and all(cell.count(";") == cell.count(_SHAREPOINT) for cell in joined)
+            and not any(cell.startswith("#") for cell in self.cells)
+        ):
+            self._cut_everywhere(_SHAREPOINT)
         for mark in STRONG:
             self._cut_everywhere(mark)
         strong_uses = self.uses.total()
@@ -107,7 +115,10 @@ class Decider:
 
     def _spaces(self, found: Evidence, joining: list[str], stronger_uses: int) -> None:
         """Many tags have several words, so a space separates only where it nearly always joins known tags."""
-        is_rare = 2 * len(joining) <= len(found.marked) or (found.some_known and not self._would_shrink(" "))
+        is_plain = len(found.of_lone_tags) >= _ENOUGH
+        is_rare = 2 * len(joining) <= len(found.marked) or (
+            found.some_known and not is_plain and not self._would_shrink(" ")
+        )
         if len(joining) <= stronger_uses or is_rare:
             if not stronger_uses:
                 self._doubt_if_cells_are_all_different(found, " ")

@@ -140,8 +140,8 @@ _FIELD = r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
 _DAY = re.compile(rf"{_FIELD}([-/.,\s年]+){_FIELD}[-/.,\s月]+(\d{{1,4}})[日.]?")
 SERIAL_DATE = re.compile(r"[2-6]\d{4}([.,]\d+)?")
 """A date that lost its format in a spreadsheet, which counts days from 30 December 1899."""
-UNIX_TIME = re.compile(r"1\d{9}(\d{3}|\.\d+)?")
-"""Seconds or milliseconds since 1970, from 2001 to 2033."""
+UNIX_TIME = re.compile(r"1\d{9}((?:\d{3}){1,3}|\.\d+)?")
+"""Seconds, or thousandths to billionths of one, since 1970, from 2001 to 2033."""
 _MONTH = re.compile(r"((?:19|20)\d\d)[-/](\d\d)")
 _SERIAL_EPOCH = 25569
 _EPOCH = date(1970, 1, 1).toordinal()

@@ -11,8 +11,8 @@ key_of = lru_cache(maxsize=2**16)(name_key)
 
 # C++ and C# keep their marks, and a comma in brackets belongs to its tag.
 _PATTERNS = {
-    "+": r"\s\+\s|(?<=\S)\+(?=[^+\s])",
-    "#": r"\s#\s|(?<=\S)#(?=[^#\s])",
+    "+": r"\s\+\s|(?<=\S)\+(?=[^+\s/&])",
+    "#": r"\s#\s|(?<=\S)#(?=[^#\s/&+])",
     "@": r"(?<=\w)@(?=\w)",
     ",": r",(?![^()]{0,200}\))",
     "\n": r"[\r\n]+",

@@ -53,6 +53,12 @@ def _question(doubt: Doubt, splitting: Splitting) -> str:
     )
 
 
+def _ends(cell: str) -> set[str]:
+    """The first and last pieces, which hold a list's brackets."""
+    pieces = re.split(r"[;,|]", cell)
+    return {key_of(pieces[0]), key_of(pieces[-1])} - {""}
+
+
 def _lists_and_typed(cells: Mapping[str, int], loose: bool) -> tuple[dict[str, list[str]], Counter[str]]:
     """The items of the cells that are lists, and the rows of each other cell."""
     lists, loose_lists, typed = {}, {}, Counter[str]()
@@ -79,7 +85,7 @@ def _lists_and_typed(cells: Mapping[str, int], loose: bool) -> tuple[dict[str, l
     )
     for cell, items in loose_lists.items():
         is_list = are_usual or plain_pieces.issuperset(map(key_of, filter(None, items)))
-        if is_list and plain_pieces.isdisjoint(pieces(cell) - {""}):
+        if is_list and plain_pieces.isdisjoint(_ends(cell)):
             lists[cell] = items
         else:
             typed[unguarded(cell.strip())] += cells[cell]

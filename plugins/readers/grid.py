@@ -115,7 +115,14 @@ def tables_from_rows(
     def checked(line: int, cells: list[str]) -> list[str]:
         if len(cells) < len(names) and ragged:
             cells = cells + [""] * (len(names) - len(cells))
-        if len(cells) < len(names) or filled(cells[len(names) :]) or any(cells[j].strip() for j in unused):
+        nameless = [j for j, cell in enumerate(cells) if (j >= len(names) or j in unused) and cell.strip()]
+        if nameless and (ragged or len(cells) == len(header)):
+            raise source.error(
+                f"column {nameless[0] + 1} holds {quoted(cells[nameless[0]])}, but has no name in the header on line "
+                f"{names_line}. Name it, or remove it. If it holds further tags, name it as in `tags 2`",
+                line,
+            )
+        if nameless or len(cells) < len(names):
             raise source.error(
                 f"this row has {len(cells)} cells, but the header on line {names_line} names {len(used)}. "
                 f"It starts with {quoted(cells[0])}. If a cell holds the separator, put it in quotes",

@@ -30,6 +30,9 @@ def header_place(sample: list[Row]) -> int:
         if _OWN_NAME in cells:
             return place
     first = _first_spanning(rows)
+    for place, cells in enumerate(rows[:first]):  # Its last columns may have no names.
+        if len(USUAL_NAMES.intersection(map(name_key, cells))) > 1:
+            return place
     if _has_usual_name(rows[first]):
         return first
     found, captions = first, True

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from labelweave.core import DataError, LabelweaveError, Table, cell_text, is_missing, text_column
-from labelweave.plugins.interpreters.lists import declared_value
+from labelweave.plugins.interpreters.lists import declared_value, python_value
 
 Answer = list[str] | None
 """The tags that one person gave one row, or None if they gave no answer."""
@@ -18,7 +18,12 @@ def values_of(table: Table, name: str) -> list[Any]:
     if table.find(name) is None:
         return [None] * len(table)
     cells = table.texts(table.require(name)).tolist()
-    return [(cell or None) if (value := declared_value(cell)) is None else value for cell in cells]
+    return list(map(_value, cells))
+
+
+def _value(cell: str) -> Any:
+    value = declared_value(cell)
+    return python_value(cell) or cell or None if value is None else value
 
 
 def as_list(value: Any) -> list[Any]:

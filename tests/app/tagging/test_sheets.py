@@ -236,3 +236,16 @@ def test_a_text_too_long_for_a_workbook_is_refused_and_nothing_is_left(cli):
     FRAME.assign(text=FRAME.text.where(FRAME.index != 5, "word " * 7000)).to_csv("sheet.csv", index=False)
     assert "row 7" in cli("tag", "sheet.csv", "--recipe", "br", "--out", "out.xlsx", status=2).err
     assert [path.name for path in Path().iterdir()] == ["sheet.csv"]
+
+
+def test_formulas_on_our_columns_lose_last_rounds_results(model):
+    lw.tagging(TICKETS, model=model).write("first.xlsx")
+    book = openpyxl.load_workbook("first.xlsx")
+    book.create_sheet("Sums").append(['=COUNTIF(labelweave!H:H,"next")', "=COUNT(labelweave!D:D)"])
+    book.calculation.fullCalcOnLoad = None
+    book.save("edited.xlsx")
+    with_results("edited.xlsx")
+    lw.tagging("edited.xlsx", model=model).write("second.xlsx")
+    assert list(openpyxl.load_workbook("second.xlsx", data_only=True)["Sums"].values) == [(None, 7)]
+    with zipfile.ZipFile("second.xlsx") as archive:
+        assert b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")

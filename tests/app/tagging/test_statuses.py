@@ -385,3 +385,49 @@ def test_a_learning_curve_rises_and_ends_at_the_estimate():
     counts, figures = zip(*result.curve())
     assert counts == (25, 50, 100, 150, 200) and figures[0] < figures[-1]
     assert figures[-1] == pytest.approx(lw.explain(result.model)["estimate"]["micro_f1"]["value"])
+
+
+def test_a_partly_checked_row_is_only_as_sure_as_its_blank_cells():
+    X, Y = noisy(700, 0, sharpness=8.0)
+    marks = pd.DataFrame(Y * 1.0, columns=NAMES)
+    marks.iloc[300:, 1:] = np.nan
+    result = lw.tagging(pd.DataFrame(X).add_prefix("x").join(marks), list(NAMES), recipe="br")
+    partly, is_whole = result.frame[300:], ~Y[300:, 1:].any(axis=1)
+    assert partly.lw_confidence.mean() == pytest.approx(is_whole.mean(), abs=0.06)
+    assert np.mean((partly.lw_status == "given") == is_whole) > 0.9
+    assert (
+        partly.lw_note[partly.lw_status == "doubtful"].str.contains("Not checked, and may be missing").mean()
+        > 0.95
+    )
+    assert any(line.startswith("Partly checked: 400 rows") for line in result.lines)
+
+
+def test_older_rows_that_the_model_would_give_a_new_tag_are_doubtful():
+    sheet, listed = messages(90), pd.DataFrame({"tag": list(WORDS), "new": ["", "", "yes"]})
+    hidden = (sheet.tags == "shipping") & (sheet.index >= 30)
+    result = lw.tagging(sheet.assign(tags=sheet.tags.mask(hidden, "[]")), label_list=listed)
+    foreseen = result.frame[hidden & (result.model.predict(sheet)[:, 2] == 1)]
+    assert set(foreseen.lw_status) == {"doubtful"} and set(foreseen.lw_tags) == {""}
+    assert foreseen.lw_note.str.contains("may be missing: shipping").all()
+
+
+def test_confidence_is_low_where_every_held_out_row_was_wrong():
+    tags = [f"tag{n};tag{n + 1}" for n in range(14)]
+    frame = lw.tag(pd.DataFrame({"text": random_texts(60), "tags": tags + [""] * 46}), recipe="br")
+    assert frame.lw_confidence[14:].max() < 0.15
+
+
+def test_a_copy_of_a_labelled_row_is_never_next():
+    sheet = sheet_of(*noisy(100, 0, sharpness=0.5), range(50))
+    frame = lw.tag(pd.concat([sheet, sheet[:50].assign(tags="")], ignore_index=True), recipe="br", next=50)
+    assert set(frame.lw_status[50:100]) == {"next"}
+
+
+def test_tags_that_a_saved_model_lacks_count_against_it():
+    X, Y = noisy(900, 0, sharpness=8.0)
+    model = lw.tagging(sheet_of(X[:300], Y[:300], range(300)), recipe="br").model
+    sheet = sheet_of(X[300:], Y[300:], range(60))
+    sheet.loc[(sheet.tags != "") & (sheet.tags != "[]"), "tags"] += ";privacy"
+    result = lw.tagging(sheet, model=model)
+    assert result.counts["accepted"] == 0 and result.summary["expected"]["recall"] < 0.75
+    assert "no column 'tags'" in lw.tagging(sheet.rename(columns={"tags": "topics"}), model=model).lines[1]
