@@ -58,6 +58,8 @@ method:
   forest: "labelweave.plugins.methods.stack.forest:Forest"
   boosting: "labelweave.plugins.methods.stack.boosting:Boosting"
   text_kernels: "labelweave.plugins.methods.stack.text_kernels:TextKernels"
+  shared_kernel: "labelweave.plugins.methods.many.kernel:SharedKernel"
+  label_tree: "labelweave.plugins.methods.many.tree:LabelTree"
   stacking: "labelweave.plugins.methods.stack.stacking:Stacking"
   tuned: "labelweave.plugins.methods.tuned:Tuned"
   scikit_learn: "labelweave.plugins.methods.scikit_learn:ScikitLearn"
@@ -136,6 +138,7 @@ executor:
 recipe:
   auto: recipes/auto.yaml
   auto-text: recipes/auto-text.yaml
+  label-tree: recipes/label-tree.yaml
   socc: recipes/socc.yaml
   socc-literal: recipes/socc-literal.yaml
   mlgc: recipes/mlgc.yaml

@@ -23,7 +23,7 @@ from labelweave.core import (
     stage,
 )
 from labelweave.core.numerics.arrays import ratio
-from labelweave.core.pipeline.estimate import figures_of
+from labelweave.core.pipeline.figures import figures_of
 from labelweave.core.pipeline.record import fingerprints
 from labelweave.core.pipeline.scoring import aligned, measure
 

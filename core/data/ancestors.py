@@ -20,7 +20,11 @@ def with_ancestors(labels: Labels, hierarchy: Hierarchy | None) -> Labels:
         names = tuple(spelt.get(name_key(name), name) for name in hierarchy.names)
         hierarchy = replace(hierarchy, names=names).among(labels.names)
     if isinstance(cells := labels.cells, Positives) and cells.columns.all():
-        return replace(labels, cells=held(_lifted(cells.listed, hierarchy), cells.rows, cells.columns), hierarchy=hierarchy)
+        return replace(
+            labels,
+            cells=held(_lifted(cells.listed, hierarchy), cells.rows, cells.columns),
+            hierarchy=hierarchy,
+        )
     positive = hierarchy.lifted(labels.positive)
     known = labels.known | positive | _settled_by_children(labels.known, hierarchy)
     return replace(labels.with_cells(positive, known), hierarchy=hierarchy)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from labelweave.core.data.hierarchy import Hierarchy
-from labelweave.core.data.label_cells import Cells, Masks, held, spread, stacked_cells
+from labelweave.core.data.label_cells import Cells, Masks, Positives, held, spread, stacked_cells
 from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix, ratio
 
 
@@ -65,7 +65,9 @@ class Labels:
             cells = Masks(positive, known)
         if cells is None:
             raise TypeError("Labels needs both `positive` and `known`")
-        vars(self).update(cells=cells, names=names, caller_names=caller_names, from_tags=from_tags, hierarchy=hierarchy)
+        vars(self).update(
+            cells=cells, names=names, caller_names=caller_names, from_tags=from_tags, hierarchy=hierarchy
+        )
 
     @classmethod
     def listing(
@@ -146,6 +148,12 @@ class Labels:
     def without_cells_of(self, columns: Bools) -> Self:
         """With those labels unknown in every row."""
         return replace(self, cells=self.cells.keep(np.ones(len(self), bool), ~columns))
+
+    def without_negatives_of(self, columns: Bools) -> Self:
+        """With those labels unknown wherever they are not on."""
+        if isinstance(self.cells, Positives):
+            return replace(self, cells=replace(self.cells, columns=self.cells.columns & ~columns))
+        return self.with_cells(self.positive, self.known & (self.positive | ~columns))
 
     def take(self, rows: Index) -> Self:
         return replace(self, cells=self.cells.take(rows))

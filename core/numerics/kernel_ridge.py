@@ -102,7 +102,9 @@ def _left_out_residuals(features: Floats, shrink: Floats, residuals: Floats) -> 
         return solve_each(nearly_one * np.eye(size) - group_grams(scaled), residuals)
     # For a group of more rows than the rank, Woodbury's identity gives the smaller system.
     turned = scaled.transpose(0, 2, 1)
-    return residuals + scaled @ solve_each(nearly_one * np.eye(rank) - group_grams(turned), turned @ residuals)
+    return residuals + scaled @ solve_each(
+        nearly_one * np.eye(rank) - group_grams(turned), turned @ residuals
+    )
 
 
 class KernelRidgeProblem:

@@ -137,7 +137,8 @@ class Method(Part, kind="method"):
     def fit_held_out(self, train: Samples, labels: Labels, rng: Generator) -> tuple[Predictor, Floats] | None:
         """The predictor, and each row's scores without its group's labels, if that is cheaper than folds.
 
-        A method that defines this is fitted by it, in place of `fit_method`.
+        A method that defines this is fitted by it, in place of `fit_method`. It may leave out the scores of
+        all unlabelled rows.
         """
         return None
 

@@ -11,7 +11,6 @@ from labelweave.core.data.blocks import BlockKind
 from labelweave.core.data.labels import Wording
 from labelweave.core.data.samples import NeighbourIndex, Samples
 from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix, join_columns, take_columns
-from labelweave.core.numerics.budget import row_blocks
 from labelweave.core.parts.fitted import Fitted
 from labelweave.core.parts.shortlist import Shortlist
 

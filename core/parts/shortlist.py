@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,20 @@ MANY_LABELS = 500
 SHORTLIST = 100
 """How many labels such a shortlist has for each row."""
 
+MOST_CELLS = 2**24
+"""With many labels, the most rows times labels that are scored in one array."""
+
 _FILLERS = -1, 0.0, -1.0
+
+
+def names_by_row(on: Matrix, names: Sequence[str]) -> list[list[str]]:
+    """From (n, q) booleans, dense or CSR."""
+    rows, places = on.nonzero()
+    named, ends = (
+        np.array(names, object)[places].tolist(),
+        rows.searchsorted(np.arange(on.shape[0] + 1)).tolist(),
+    )
+    return [named[start:end] for start, end in pairwise(ends)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +103,10 @@ class Shortlist:
     def on(self, count: int) -> Matrix:
         """The labels that are on, as a sparse (n, count)."""
         return self._marked(self.margins > 0, count)
+
+    def tags(self, names: Sequence[str]) -> list[list[str]]:
+        """The names of each row's labels that are on, in the order of `names`."""
+        return names_by_row(self.on(len(names)), names)
 
     def spread(self, count: int) -> tuple[Floats, Floats]:
         """The scores and margins of all labels, both (n, count)."""

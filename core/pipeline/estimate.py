@@ -1,30 +1,24 @@
 """How good a fitted model is on new rows, judged on training rows whose labels were held out."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from labelweave.core.data.dataset import Dataset
 from labelweave.core.data.labels import Labels
 from labelweave.core.data.table import Table
-from labelweave.core.numerics.arrays import Bools, Floats, Index, one_hot, ratio
+from labelweave.core.numerics.arrays import Bools, Floats, one_hot, ratio
 from labelweave.core.numerics.label_statistics import area_under_curve, label_totals
 from labelweave.core.parts.fitted import Fitted
-from labelweave.core.parts.results import Predictor
-from labelweave.core.pipeline.consistency import Consistent
-from labelweave.core.pipeline.record import HeldOut, Record
-from labelweave.core.pipeline.training import FEWEST_ROWS, Thresholder, Trial
-from labelweave.core.pipeline.wrappers import Restricted, Thresholded
-from labelweave.core.pipeline.leading import best_in_blocks, leading
-from labelweave.core.parts.shortlist import Shortlist
 from labelweave.core.pipeline.figures import Figures
 from labelweave.core.pipeline.judging import Judged, decided_rows
-from labelweave.core.progress import counted, stage
+from labelweave.core.pipeline.record import HeldOut, Record
+from labelweave.core.pipeline.training import FEWEST_ROWS, Thresholder, Trial
+from labelweave.core.progress import stage
 
 _FEW_EXAMPLES = 5
 _LATEST_SHARE = 0.25
-
 
 
 class Estimate(Fitted):
@@ -68,7 +62,9 @@ def estimate_quality(
 
     def kept(part: Judged) -> HeldOut:
         places, groups = trial.samples.origin[part.rows], trial.samples.groups[part.rows]
-        return HeldOut.of(places, groups, part.scores, part.on, part.truth(trial), sole_cells(part), part.columns)
+        return HeldOut.of(
+            places, groups, part.scores, part.on, part.truth(trial), sole_cells(part), part.columns
+        )
 
     judged = replace(judged, on=_without_cells(sole_cells(judged), judged.scores, judged.on))
     truth, groups = trial.judged.take(judged.rows), trial.samples.groups[judged.rows]

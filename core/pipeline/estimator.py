@@ -24,7 +24,7 @@ from labelweave.core.errors import (
     SettingError,
     not_fitted_error,
 )
-from labelweave.core.numerics.arrays import Floats
+from labelweave.core.numerics.arrays import Floats, Index
 from labelweave.core.parts.interpreter import interpreters
 from labelweave.core.parts.overrides import override
 from labelweave.core.parts.settings import build
@@ -181,8 +181,11 @@ class Classifier(ScikitLearnHooks):
 
     def predict_tags(self, X: Any) -> list[list[str]]:
         """The names of each row's labels."""
-        margins = self.fitted.decide(self.conformed(X))[1]
-        return [[self.label_names_[j] for j in np.flatnonzero(row > 0)] for row in margins]
+        return self.fitted.shortlist(self.conformed(X), 1).tags(self.label_names_)
+
+    def predict_top(self, X: Any, k: int = 5) -> tuple[Index, Floats]:
+        """The numbers and scores of each row's k best labels, both (n, k), best first. It makes no (n, q) array."""
+        return self.fitted.top(self.conformed(X), k)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Exact match over the known cells, as scikit-learn's classifiers score. Labels are matched by name.

@@ -1,24 +1,12 @@
 """Micro-F1, precision and recall, with their intervals."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from labelweave.core.data.dataset import Dataset
 from labelweave.core.data.labels import Labels
-from labelweave.core.data.table import Table
-from labelweave.core.numerics.arrays import Bools, Floats, Index, one_hot, ratio
-from labelweave.core.numerics.label_statistics import area_under_curve, label_totals
+from labelweave.core.numerics.arrays import Bools, Floats, Index
 from labelweave.core.parts.fitted import Fitted
-from labelweave.core.parts.results import Predictor
-from labelweave.core.pipeline.consistency import Consistent
-from labelweave.core.pipeline.record import HeldOut, Record
-from labelweave.core.pipeline.training import FEWEST_ROWS, Thresholder, Trial
-from labelweave.core.pipeline.wrappers import Restricted, Thresholded
-from labelweave.core.pipeline.leading import best_in_blocks, leading
-from labelweave.core.parts.shortlist import Shortlist
-from labelweave.core.progress import counted, stage
 
 _FIGURES = ("micro_f1", "precision", "recall")
 _Z = 1.96
@@ -56,5 +44,3 @@ def share_interval(parts: Floats, wholes: Floats, z: float = _Z) -> tuple[float,
     centre = (share * cells + z**2 / 2) / (cells + z**2)
     reach = z * float(np.sqrt(share * (1 - share) * cells + z**2 / 4)) / (cells + z**2)
     return share, max(centre - reach, 0.0), min(centre + reach, 1.0)
-
-

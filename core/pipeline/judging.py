@@ -1,25 +1,20 @@
 """Scores and decisions for training rows, made as if the model had never seen their labels."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from labelweave.core.data.dataset import Dataset
 from labelweave.core.data.labels import Labels
-from labelweave.core.data.table import Table
-from labelweave.core.numerics.arrays import Bools, Floats, Index, one_hot, ratio
-from labelweave.core.numerics.label_statistics import area_under_curve, label_totals
-from labelweave.core.parts.fitted import Fitted
+from labelweave.core.numerics.arrays import Bools, Floats, Index
 from labelweave.core.parts.results import Predictor
+from labelweave.core.parts.shortlist import Shortlist
 from labelweave.core.pipeline.consistency import Consistent
-from labelweave.core.pipeline.record import HeldOut, Record
+from labelweave.core.pipeline.figures import Figures, figures_of
+from labelweave.core.pipeline.leading import best_in_blocks, leading
 from labelweave.core.pipeline.training import FEWEST_ROWS, Thresholder, Trial
 from labelweave.core.pipeline.wrappers import Restricted, Thresholded
-from labelweave.core.pipeline.leading import best_in_blocks, leading
-from labelweave.core.parts.shortlist import Shortlist
 from labelweave.core.progress import counted, stage
-from labelweave.core.pipeline.figures import Figures, figures_of
 
 Effort = Literal["never", "if free", "always", "every row"]
 """When to judge a model: "if free" takes no further fit, and "always" stops once it has enough rows."""
@@ -117,7 +112,9 @@ def decided_rows(trial: Trial, predictor: Predictor, rows: Index) -> Judged:
     """Those rows of the trial, by a predictor that never saw their labels."""
     X = trial.samples.X[rows]
     if trial.uses_shortlists:
-        return Judged.of_shortlist(trial, rows, leading(predictor, X, trial.labels.count, trial.shortlist_length))
+        return Judged.of_shortlist(
+            trial, rows, leading(predictor, X, trial.labels.count, trial.shortlist_length)
+        )
     scores, margins = predictor.decide(X)
     return Judged(rows, scores, margins > 0)
 
@@ -132,5 +129,3 @@ def _by_refitting(trial: Trial, thresholder: Thresholder | None, least_rows: int
     needed = np.cumsum([len(fold) for fold in folds]).searchsorted(least_rows) + 1
     scores, on = zip(*(_decided_blind(trial, thresholder, fold) for fold in counted("fold", folds[:needed])))
     return Judged(np.concatenate(folds[:needed]), np.vstack(scores), np.vstack(on))
-
-

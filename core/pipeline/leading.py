@@ -11,7 +11,9 @@ from labelweave.core.parts.shortlist import Shortlist
 _BLOCK_BYTES = 2**26
 
 
-def best_in_blocks(decide: Callable[[slice], tuple[Floats, Floats]], rows: int, count: int, k: int) -> Shortlist:
+def best_in_blocks(
+    decide: Callable[[slice], tuple[Floats, Floats]], rows: int, count: int, k: int
+) -> Shortlist:
     """`decide` gives the scores and margins of all `count` labels, for a few of the rows at a time."""
     blocks = row_blocks(rows, 32 * count, _BLOCK_BYTES)
     return Shortlist.joined([Shortlist.of_all(*decide(block)).best(k) for block in blocks])

@@ -69,7 +69,14 @@ class HeldOut(Fitted):
 
     @classmethod
     def of(
-        cls, rows: Index, groups: Index, scores: Floats, on: Bools, truth: Labels, sole: Any = False, columns: Index | None = None
+        cls,
+        rows: Index,
+        groups: Index,
+        scores: Floats,
+        on: Bools,
+        truth: Labels,
+        sole: Any = False,
+        columns: Index | None = None,
     ) -> Self:
         flags = np.zeros(on.shape, np.uint8)
         for bit, cells in (_ON, on), (_POSITIVE, truth.positive), (_KNOWN, truth.known), (_SOLE, sole):
@@ -107,7 +114,9 @@ class HeldOut(Fitted):
 
     def take(self, places: Index) -> "HeldOut":
         columns = None if self.columns is None else self.columns[places]
-        return HeldOut(self.rows[places], self.groups[places], self.logits[places], self.flags[places], columns)
+        return HeldOut(
+            self.rows[places], self.groups[places], self.logits[places], self.flags[places], columns
+        )
 
     def at(self, rows: Index) -> "HeldOut":
         """Those rows of the training data, which must all be here."""
@@ -118,7 +127,9 @@ class HeldOut(Fitted):
         width = max(self.flags.shape[1], other.flags.shape[1])
 
         def stacked(arrays: Iterable[Any], filler: float) -> Any:
-            return np.vstack([np.pad(a, ((0, 0), (0, width - a.shape[1])), constant_values=filler) for a in arrays])
+            return np.vstack(
+                [np.pad(a, ((0, 0), (0, width - a.shape[1])), constant_values=filler) for a in arrays]
+            )
 
         return HeldOut(
             np.append(self.rows, other.rows),

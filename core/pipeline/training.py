@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, cast
+from typing import ClassVar, cast
 
 import numpy as np
 from numpy.random import Generator
@@ -15,19 +15,18 @@ from labelweave.core.data.samples import Samples
 from labelweave.core.errors import LabelweaveError
 from labelweave.core.numerics.arrays import Floats, Index, take_rows
 from labelweave.core.numerics.budget import require_memory
-from labelweave.core.parts.shortlist import MANY_LABELS, SHORTLIST, Shortlist
-from labelweave.core.pipeline.leading import best_in_blocks, beside_truth, leading
-from labelweave.core.pipeline.wrappers import Restricted, Thresholded
 from labelweave.core.parts.interfaces import Featurizer, Learner, Method
-from labelweave.core.parts.results import Influence, Predictor, Rule
+from labelweave.core.parts.results import Predictor, Rule
 from labelweave.core.parts.settings import Part, name_of
+from labelweave.core.parts.shortlist import MANY_LABELS, MOST_CELLS, SHORTLIST, Shortlist
 from labelweave.core.pipeline.consistency import Consistent, WithAncestors, consistent_scores
 from labelweave.core.pipeline.held_out import in_proportion, inner_folds, with_their_groups
+from labelweave.core.pipeline.leading import beside_truth, best_in_blocks, leading
+from labelweave.core.pipeline.wrappers import Restricted, Thresholded
 from labelweave.core.progress import counted, stage
 
 FEWEST_ROWS = 10
 """With fewer labelled rows there is no estimate, and a method that has the labels' names decides by them."""
-_MOST_CELLS = 2**24
 _SAMPLED_ROWS = 2000
 
 
@@ -115,8 +114,13 @@ class Trial:
         return self._fits[fit.__name__]
 
     @property
+    def fit_with_scores(self) -> Fit | None:
+        """None, at no cost, if the method has no held-out scores of its own."""
+        return self._once(self._with_scores)
+
+    @property
     def fit(self) -> Fit:
-        return cast(Fit, self._once(self._with_scores) or self._once(self._without_scores))
+        return cast(Fit, self.fit_with_scores or self._once(self._without_scores))
 
     def predictor(self) -> Predictor:
         return self.fit.predictor
@@ -142,7 +146,7 @@ class Trial:
 
     def held_out_scores(self, folds: int) -> Floats:
         """Scores of the labelled rows, each made without its group's labels. Shape (labelled rows, q)."""
-        if (fit := self._once(self._with_scores)) and fit.own_scores is not None:
+        if (fit := self.fit_with_scores) and fit.own_scores is not None:
             return self._widened(fit.own_scores)
         if folds not in self._out_of_fold:
             labelled = self.labels.labelled_rows
@@ -156,7 +160,7 @@ class Trial:
     def uses_shortlists(self) -> bool:
         """Whether there are so many labels that held-out rows are best judged by `held_out_shortlist`."""
         count = self.labels.count
-        is_large = len(self._columns) > MANY_LABELS or len(self.labels) * count > _MOST_CELLS
+        is_large = len(self._columns) > MANY_LABELS or len(self.labels) * count > MOST_CELLS
         return self.method.takes_many_labels and count > MANY_LABELS and is_large
 
     @property

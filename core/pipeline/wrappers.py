@@ -36,7 +36,9 @@ class Restricted(Predictor):
             return None
         always_on = np.tile(np.setdiff1d(np.flatnonzero(self.constants), self.columns), (len(own), 1))
         renumbered = replace(own, labels=np.where(own.labels < 0, -1, self.columns[own.labels]))
-        return renumbered.beside(Shortlist(always_on, np.ones(always_on.shape), np.full(always_on.shape, 0.5)))
+        return renumbered.beside(
+            Shortlist(always_on, np.ones(always_on.shape), np.full(always_on.shape, 0.5))
+        )
 
     def summary(self, names: tuple[str, ...]) -> dict[str, Any]:
         return self.inner.summary(tuple(names[j] for j in self.columns)) if self.inner else {}

@@ -25,7 +25,7 @@ from labelweave.plugins.interpreters.lists import declared_items, loose_items
 from labelweave.plugins.interpreters.splitting import Splitting, key_of
 
 _NO_TAG = frozenset(["none", "(none)", "no tag", "no tags", "no label", "no labels"])
-_NOT_YET = frozenset(["tbd", "untagged", "unlabelled", "unlabeled"])
+_NOT_YET = frozenset(["tbd", "untagged", "unlabelled", "unlabeled", "--", "(blank)", "(empty)"])
 _ZERO_ONE = {"0", "1"}
 
 
@@ -68,7 +68,8 @@ class TagCells(LabelReading):
             return None
         if (items := declared_items(cell)) is None and (self.loose_lists or text == "[]"):
             items = loose_items(text)
-            if items and not known.isdisjoint(map(key_of, re.split(r"[;,|]", text))):
+            pieces = re.split(r"[;,|]", text)
+            if items and not known.isdisjoint(map(key_of, (pieces[0], pieces[-1]))):
                 return None
         return items if items is None else _tidy(items)
 

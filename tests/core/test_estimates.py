@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score
 
 import labelweave as lw
 from labelweave.core import fold_tasks
-from labelweave.core.pipeline.estimate import share_interval
+from labelweave.core.pipeline.figures import share_interval
 
 X, Y = generated(3300, 8, 4, seed=2)
 FRAME = pd.DataFrame(X[:200]).add_prefix("x").assign(tags=tags_of(Y[:200]))

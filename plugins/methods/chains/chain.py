@@ -121,6 +121,9 @@ class Chain(Method):
     draws: Annotated[int, Param("fixed samples for marginals, past 10 linked labels", ge=1, le=10_000)] = 128
     beam: Annotated[int, Param("beam width for the mode, past 10 labels", ge=1, le=10_000)] = 16
 
+    def stored_numbers(self, rows: int, columns: int, labels: int) -> float:
+        return float(labels * (columns + labels))
+
     def fit_method(self, train: Samples, labels: Labels, rng: Generator) -> Predictor:
         with stage("building features"):
             features = self.featurizer.fit_features(train, labels, rng)

@@ -26,7 +26,7 @@ from labelweave.core.numerics.arrays import (
     squared_norms,
     take_rows,
 )
-from labelweave.core.numerics.budget import CACHE_BYTES, in_threads, require_memory, row_blocks
+from labelweave.core.numerics.budget import CACHE_BYTES, require_memory, row_blocks
 from labelweave.core.numerics.distances import Points, inner_products, mean_squared_distance
 from labelweave.core.numerics.kernel_ridge import kernel
 from labelweave.core.numerics.linear_models import fit_linear
@@ -100,7 +100,9 @@ def _upper_kernel(X: Matrix, views: list[View], terms: list[Term], precision: An
     return total
 
 
-def _coupled(coefficients: Floats, held_out: Floats, targets: Floats, halves: list[Index]) -> tuple[Floats, Floats]:
+def _coupled(
+    coefficients: Floats, held_out: Floats, targets: Floats, halves: list[Index]
+) -> tuple[Floats, Floats]:
     """Each label corrected by a linear map of all labels' predictions, if a map from half the rows helps the rest."""
     parts = [(own := held_out[rows], targets[rows] - own) for rows in halves]
     grams, moments = zip(*((own.T @ own, own.T @ residuals) for own, residuals in parts))
@@ -155,22 +157,36 @@ class SharedKernel(Method):
         spreads = [mean_squared_distance(view.of(train.X)) for view in views]
         terms = [(0, spreads[0], 0.5), *((v, 0.4 * spreads[v], 1.0) for v in range(1, len(views)) or [0])]
 
-        def solved(rows: Index, own: Floats, penalties: tuple[float, ...]) -> list[tuple[Index, Floats, Floats]]:
+        def solved(
+            rows: Index, own: Floats, penalties: tuple[float, ...]
+        ) -> list[tuple[Index, Floats, Floats]]:
             X = take_rows(train.X, rows)
             firsts, copy_of = np.unique(first_duplicates(X), return_inverse=True)
             system = _upper_kernel(take_rows(X, firsts), views, terms, precision)
             given = own, copy_of, weights[rows], train.groups[rows]
-            return [(firsts, *merged_ridge(system.copy() if penalties[1:] else system, *given, p)) for p in penalties]
+            return [
+                (firsts, *merged_ridge(system.copy() if penalties[1:] else system, *given, p))
+                for p in penalties
+            ]
 
         with stage("choosing the penalty"):
             sample = np.sort(rng.permutation(n)[:_PILOT_ROWS])
             piloted = targets[np.ix_(sample, np.argsort(-priors, kind="stable")[:_PILOT_LABELS])]
-            errors = [weights[sample] @ squared_norms(own - piloted) for *_, own in solved(sample, piloted, _PENALTIES)]
+            errors = [
+                weights[sample] @ squared_norms(own - piloted)
+                for *_, own in solved(sample, piloted, _PENALTIES)
+            ]
         firsts, coefficients, held_out = solved(np.arange(n), targets, (_PENALTIES[np.argmin(errors)],))[0]
-        if labels.count <= min(n, _MOST_COUPLED_LABELS) and len(halves := inner_folds(train.groups, 2, rng)) == 2:
+        if (
+            labels.count <= min(n, _MOST_COUPLED_LABELS)
+            and len(halves := inner_folds(train.groups, 2, rng)) == 2
+        ):
             coefficients, held_out = _coupled(coefficients, held_out, targets, halves)
         held_out += priors.astype(precision)
-        link, stored = _fit_link(held_out, labels, weights, rng), rounded(coefficients, np.float16).astype(float)
+        link, stored = (
+            _fit_link(held_out, labels, weights, rng),
+            rounded(coefficients, np.float16).astype(float),
+        )
         predictor = KernelSum(
             take_rows(train.X, firsts), train.origin[firsts], tuple(views), tuple(terms), stored, priors, link
         )

@@ -1,5 +1,6 @@
 """A tree of labels, as in Parabel (Prabhu et al., 2018) and Bonsai (Khandagale et al., 2020)."""
 
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, Any
 
@@ -22,17 +23,20 @@ from labelweave.core import (
     Samples,
     Shortlist,
     counted,
-    default,
     name_of,
     require_weighing,
     stage,
 )
 from labelweave.core.numerics.arrays import nearly_empty_length, one_hot, rounded, sigmoid, used_columns
 from labelweave.core.numerics.budget import in_threads
-from labelweave.plugins.learners.linear import LinearScorer
+from labelweave.plugins.learners.linear import LinearScorer, Logistic
 from labelweave.plugins.methods.many.grouping import label_levels
-from labelweave.plugins.methods.stack.views import Directions, rarities
+from labelweave.plugins.methods.stack.views import Directions, measurement_count, rarities
 
+_FOR_WORDS, _FOR_MEASUREMENTS = (
+    Logistic(c=3.0, tolerance=0.03, relevance=True),
+    Logistic(c=30.0, tolerance=0.01),
+)
 _CERTAIN = 8.0  # The log-odds of a child that every row of its parent has.
 
 
@@ -92,19 +96,22 @@ class LabelTree(Method):
 
     honours_weights = True
 
-    learner: Annotated[Learner, Param("a linear learner, for the children of each node")] = default(
-        {"use": "logistic", "c": 10.0, "tolerance": 0.03}
-    )
+    learner: Annotated[
+        Learner | None,
+        Param("a linear learner for the children of each node; null is logistic, set for the data"),
+    ] = None
     branches: Annotated[int, Param("the most children of a node", ge=2)] = 32
     beam: Annotated[int, Param("the nodes of each level that a row goes down", ge=1)] = 10
-    prune: Annotated[float, Param("smaller weights are dropped", ge=0)] = 0.1
+    prune: Annotated[float, Param("smaller weights are dropped", ge=0)] = 0.3
 
     @property
     def takes_many_labels(self) -> bool:
         return True
 
     def fit_method(self, train: Samples, labels: Labels, rng: Generator) -> Predictor:
-        require_weighing(self.learner, train.weights)
+        learner = self.learner or (_FOR_MEASUREMENTS if measurement_count(train) else _FOR_WORDS)
+        require_weighing(learner, train.weights)
+        nodes = _NodeFitter(learner, self.prune, train.weights)
         view = Directions(0, rarities(train), nearly_empty_length(train.X) if train.text_columns else 0.0)
         X = sparse.csr_array(view.of(train.X))
         with stage("grouping the labels"):
@@ -112,18 +119,24 @@ class LabelTree(Method):
         in_order, levels = labels.select(order), []
         reaching = sparse.csc_array(np.ones((len(labels), 1), bool))
         for above, below in counted("level", list(pairwise(bounds))):
-            nodes = np.repeat(np.arange(len(below) - 1), np.diff(below))
-            having = sparse.csc_array(in_order.listed @ one_hot(nodes, len(below) - 1) > 0)
+            child_of_label = np.repeat(np.arange(len(below) - 1), np.diff(below))
+            having = sparse.csc_array(in_order.listed @ one_hot(child_of_label, len(below) - 1) > 0)
             leaves = in_order if below is bounds[-1] else None
             starts = below.searchsorted(above)
-            levels.append(self._fit_level(X, train.weights, reaching, having, starts, leaves, rng))
+            levels.append(nodes.fit_level(X, reaching, having, starts, leaves, rng))
             reaching = having
         return Tree(view, tuple(levels), order, self.beam)
 
-    def _fit_level(
+
+@dataclass(frozen=True)
+class _NodeFitter:
+    learner: Learner
+    prune: float
+    row_weights: Floats | None
+
+    def fit_level(
         self,
         X: Matrix,
-        row_weights: Floats | None,
         reaching: Matrix,
         having: Matrix,
         starts: Index,
@@ -144,7 +157,7 @@ class LabelTree(Method):
             weights, biases = np.zeros((stop - start, len(columns))), np.full(stop - start, _CERTAIN)
             if len(varied := np.flatnonzero((known & ~targets).any(axis=0))):
                 allowed = np.ones((len(columns), len(varied)), bool)
-                own = None if row_weights is None else row_weights[rows]
+                own = None if self.row_weights is None else self.row_weights[rows]
                 scorer = self._linear(
                     Problems(pool, targets[:, varied], known[:, varied], allowed, own), generators[node]
                 )

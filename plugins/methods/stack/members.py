@@ -1,10 +1,12 @@
 """A stack's members: when each takes part, and what it is shown."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from labelweave.core import (
     VECTOR_KINDS,
+    Block,
     Floats,
     Influence,
     Matrix,
@@ -15,9 +17,11 @@ from labelweave.core import (
     Settings,
     Shortlist,
     Split,
+    Trial,
     joined,
     name_of,
 )
+from labelweave.core.numerics.arrays import join_columns
 from labelweave.plugins.methods.stack.views import measurement_count
 
 
@@ -80,13 +84,36 @@ def without_split(train: Samples) -> Samples:
     return train.with_columns(joined(train.X), train.blocks)
 
 
+def _mean_vectors(train: Samples) -> list[Block]:
+    return [block for block in train.blocks if block.kind == "vectors" and block.view in ("", "mean")]
+
+
+def with_mean_vectors(train: Samples) -> Samples:
+    """The samples for a member that stands alone: the plain columns, and one vector for each text."""
+    if not isinstance(train.X, Split):
+        return train
+    blocks, means = [block for block in train.blocks if block.kind not in VECTOR_KINDS], _mean_vectors(train)
+    start = train.X.plain.shape[1]
+    for block in means:
+        blocks.append(replace(block, start=start, stop=start + block.width))
+        start += block.width
+    return train.with_columns(_beside_plain(train.X, [(block.start, block.stop) for block in means]), blocks)
+
+
+def _beside_plain(X: Split, spans: Sequence[tuple[int, int]]) -> Matrix:
+    return join_columns([X.plain, *(X.columns(*span).astype(float) for span in spans)])
+
+
 class Unsplit(Predictor):
-    """Such a member's predictor, which takes the first `width` columns."""
+    """Such a member's predictor. It takes the first `width` columns, or the plain ones and `spans` of vectors."""
 
     inner: Predictor
     width: int
+    spans: tuple[tuple[int, int], ...] = ()
 
     def _matrix(self, X: Split) -> Matrix:
+        if self.spans:
+            return _beside_plain(X, self.spans)
         return X.plain if X.plain.shape[1] == self.width else joined(X)
 
     def score(self, X: Matrix) -> Floats:
@@ -97,3 +124,13 @@ class Unsplit(Predictor):
 
     def influence(self, row: Matrix) -> Influence | None:
         return self.inner.influence(self._matrix(row))
+
+
+def member_predictor(trial: Trial, train: Samples) -> Predictor:
+    """The trial's predictor, for rows that are encoded as `train` is."""
+    if trial.samples is train:
+        return trial.predictor()
+    width = trial.samples.X.shape[1]
+    has_only_means = train.X.plain.shape[1] < width < train.X.shape[1]
+    spans = tuple((block.start, block.stop) for block in _mean_vectors(train) if has_only_means)
+    return Unsplit(trial.predictor(), width, spans)
