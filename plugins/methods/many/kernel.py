@@ -100,8 +100,15 @@ def _upper_kernel(X: Matrix, views: list[View], terms: list[Term], precision: An
     return total
 
 
+def _gain_at_the_top(held_out: Floats, targets: Floats, priors: Floats) -> float:
+    """About how many of each row's five best labels are true, summed over some thousands of rows."""
+    rows, k = slice(None, None, len(targets) // 8000 + 1), min(5, len(priors))
+    best = np.argpartition(held_out[rows] + priors, -k, axis=1)[:, -k:]
+    return float((np.take_along_axis(targets[rows], best, axis=1) + priors[best]).sum())
+
+
 def _coupled(
-    coefficients: Floats, held_out: Floats, targets: Floats, halves: list[Index]
+    coefficients: Floats, held_out: Floats, targets: Floats, priors: Floats, halves: list[Index]
 ) -> tuple[Floats, Floats]:
     """Each label corrected by a linear map of all labels' predictions, if a map from half the rows helps the rest."""
     parts = [(own := held_out[rows], targets[rows] - own) for rows in halves]
@@ -113,7 +120,7 @@ def _coupled(
     corrected = held_out.copy()
     for rows, (own, _), gram, moment in zip(halves, parts, grams[::-1], moments[::-1]):
         corrected[rows] += own @ fitted(gram, moment)
-    if squared_norms(corrected - targets).sum() >= squared_norms(held_out - targets).sum():
+    if _gain_at_the_top(corrected, targets, priors) <= _gain_at_the_top(held_out, targets, priors):
         return coefficients, held_out
     return coefficients + coefficients @ fitted(np.add(*grams), np.add(*moments)), corrected
 
@@ -176,12 +183,16 @@ class SharedKernel(Method):
                 weights[sample] @ squared_norms(own - piloted)
                 for *_, own in solved(sample, piloted, _PENALTIES)
             ]
-        firsts, coefficients, held_out = solved(np.arange(n), targets, (_PENALTIES[np.argmin(errors)],))[0]
+        # Squared error favours more smoothing than ranking does, so a near tie goes to the smaller penalty.
+        penalty = next(p for p, error in zip(_PENALTIES, errors) if error <= 1.005 * min(errors))
+        firsts, coefficients, held_out = solved(np.arange(n), targets, (penalty,))[0]
         if (
             labels.count <= min(n, _MOST_COUPLED_LABELS)
             and len(halves := inner_folds(train.groups, 2, rng)) == 2
         ):
-            coefficients, held_out = _coupled(coefficients, held_out, targets, halves)
+            coefficients, held_out = _coupled(
+                coefficients, held_out, targets, priors.astype(precision), halves
+            )
         held_out += priors.astype(precision)
         link, stored = (
             _fit_link(held_out, labels, weights, rng),
