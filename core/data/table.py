@@ -46,6 +46,8 @@ class Table:
     points_may_group: bool = False  # Whether 1.234 could be a thousand and more.
     labels: Labels | None = None  # For a format that keeps labels apart from its columns.
     label_spec: str | None = None  # For one that says which columns they are, as --labels would.
+    # For one that declares a column's hierarchy of classes, as paths or as links.
+    declared_classes: Mapping[str, Sequence[str]] = field(default_factory=dict)
     first_index: int | None = None  # For one that numbers features from here, with no fixed last one.
     first_row: int = 0  # How many rows came before this table, in a format without lines.
     is_test: bool = False  # Whether these are the test rows of a file that holds a split.
