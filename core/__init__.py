@@ -112,7 +112,7 @@ from labelweave.core.parts.settings import (
     filled,
     name_of,
 )
-from labelweave.core.parts.shortlist import MANY_LABELS, SHORTLIST, Shortlist
+from labelweave.core.parts.shortlist import MANY_LABELS, SHORTLIST, Shortlist, beside_truth, label_counts
 from labelweave.core.parts.yaml_text import parse_yaml, read_yaml
 from labelweave.core.pipeline.estimator import Classifier
 from labelweave.core.pipeline.evaluation import (
@@ -236,6 +236,7 @@ __all__ = [
     "all_tallies",
     "as_table",
     "atomic_write",
+    "beside_truth",
     "build",
     "catalogue",
     "cell_text",
@@ -264,6 +265,7 @@ __all__ = [
     "inner_folds",
     "is_missing",
     "joined",
+    "label_counts",
     "label_table",
     "labels_from_numbers",
     "listed",

@@ -100,6 +100,11 @@ def rounded(values: Floats, precision: Any = np.float32) -> Floats:
     return np.asarray(np.where(np.abs(values) < limit, values.clip(-limit, limit).astype(precision), values))
 
 
+def compact(values: Floats) -> Floats:
+    """Rounded to float32 if that saves a model file a quarter of a megabyte."""
+    return rounded(values) if values.size >= 2**16 else values
+
+
 def take_rows(X: Matrix, rows: Index) -> Matrix:
     """X[rows] for ascending rows, with no copy when they are all of X."""
     return X if len(rows) == X.shape[0] else X[rows]

@@ -4,13 +4,15 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar, TypeVar
 
+import numpy as np
 from numpy.random import Generator
 
 from labelweave.core.data.files import Source
 from labelweave.core.data.labels import Labels
 from labelweave.core.data.samples import Samples
 from labelweave.core.data.table import Table
-from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix
+from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix, ratio
+from labelweave.core.numerics.budget import require_memory, row_blocks
 from labelweave.core.parts.results import (
     Centres,
     ColumnCoder,
@@ -22,7 +24,8 @@ from labelweave.core.parts.results import (
     Scorer,
     TextContext,
 )
-from labelweave.core.parts.settings import Part
+from labelweave.core.parts.settings import Part, name_of
+from labelweave.core.parts.shortlist import Shortlist
 
 Result = TypeVar("Result")
 
@@ -92,6 +95,25 @@ class Metric(Part, kind="metric"):
     def row_terms(self, truth: Labels, scores: Floats, predicted: Bools) -> tuple[Floats, Floats] | None:
         """Two numbers for each row, if the metric is the ratio of their sums. A test over rows is then faster."""
         return None
+
+    def measure_shortlist(self, truth: Labels, listed: Shortlist, training: Labels | None) -> float:
+        """Its value if the labels that a row does not list score 0 and are off. Override it where that saves work."""
+        sums = np.zeros(2)
+        for block in row_blocks(len(truth), 64 * truth.count):
+            scores, margins = listed[block].spread(truth.count)
+            part = truth.take(np.arange(block.start, block.stop))
+            if self.needs_training or (terms := self.row_terms(part, scores, margins > 0)) is None:
+                break
+            sums += np.sum(terms, axis=1)
+        else:
+            return float(ratio(sums[0], sums[1], np.nan))
+        require_memory(
+            64.0 * len(truth) * truth.count, f"{name_of(self)}, which looks at all cells together,"
+        )
+        scores, margins = listed.spread(truth.count)
+        if training is None:
+            return self.measure(truth, scores, margins > 0)
+        return self.measure_with_training(truth, scores, margins > 0, training)
 
     def skipped(self, truth: Labels) -> dict[str, int]:
         """Counts of what the metric leaves out, keyed by a description."""

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from labelweave.core.data.labels import Labels
 from labelweave.core.numerics.arrays import Floats, Index, Matrix, marked_cells
+from labelweave.core.numerics.label_statistics import label_totals
 
 MANY_LABELS = 500
 """With more labels, a method that `takes_many_labels` is tuned and judged on shortlists."""
@@ -19,6 +21,11 @@ MOST_CELLS = 2**24
 """With many labels, the most rows times labels that are scored in one array."""
 
 _FILLERS = -1, 0.0, -1.0
+
+
+def needs_shortlist(rows: int, labels: int) -> bool:
+    """Whether the scores of all these cells are too many for one array."""
+    return labels > MANY_LABELS and rows * labels > MOST_CELLS
 
 
 def names_by_row(on: Matrix, names: Sequence[str]) -> list[list[str]]:
@@ -115,3 +122,21 @@ class Shortlist:
         np.put_along_axis(scores, self.labels, self.scores, axis=1)
         np.put_along_axis(margins, self.labels, self.margins, axis=1)
         return scores[:, :count], margins[:, :count]
+
+
+def beside_truth(listed: Shortlist, truth: Labels) -> tuple[Shortlist, Labels]:
+    """The shortlist with the true labels that it missed, and the truth at each of its places.
+
+    Whatever counts hits, false alarms and misses by row is the same on these as on all labels.
+    """
+    whole = listed.including(truth.listed)
+    return whole, truth.at(whole.labels)
+
+
+def label_counts(truth: Labels, listed: Shortlist) -> tuple[Index, Index, Index]:
+    """For each label: its hits, the known cells in which it is on, and its positives."""
+    placed, on = truth.at(listed.labels), listed.margins > 0
+    hits, given = (
+        label_totals(on & cells, listed.labels, truth.count) for cells in (placed.positive, placed.known)
+    )
+    return hits, given, truth.positives()

@@ -28,12 +28,13 @@ from labelweave.core.numerics.arrays import Floats, Index
 from labelweave.core.parts.interpreter import interpreters
 from labelweave.core.parts.overrides import override
 from labelweave.core.parts.settings import build
+from labelweave.core.parts.shortlist import beside_truth
 from labelweave.core.pipeline.loading import as_dataset
 from labelweave.core.pipeline.model import Model, constant_label_warning, fit_model
 from labelweave.core.pipeline.recipe import Recipe, read_recipe
 from labelweave.core.pipeline.saving import read_model, save_model
 from labelweave.core.pipeline.scikit_learn import ScikitLearnHooks
-from labelweave.core.pipeline.scoring import aligned
+from labelweave.core.pipeline.scoring import aligned_truth
 from labelweave.core.progress import stage
 
 _SLOTS = ("method", "preprocess", "thresholder", "encode", "evaluate")
@@ -195,18 +196,17 @@ class Classifier(ScikitLearnHooks):
         if isinstance(X, Dataset) and y is None:
             X = X.test if X.holds_out else X
             y = X.labels
-        scores, margins = self.fitted.decide(self.conformed(X))
+        best = self.fitted.shortlist(self.conformed(X), 1)
         if self.model_.classes and not isinstance(y, Labels):
             y = np.reshape(np.asarray(y), (-1, 1))
             y = np.where(y == y, y == self.classes_[1], np.nan)
-        truth, _, on = aligned(
-            as_labels(y, self.model_.label_names)[0],
-            self.label_names_,
-            scores,
-            margins > 0,
-            self.model_.hierarchy,
+        truth = aligned_truth(
+            as_labels(y, self.model_.label_names)[0], self.label_names_, self.model_.hierarchy
         )
-        right = ~((on != truth.positive) & truth.known).any(axis=1)
+        if len(truth) != len(best):
+            raise DataError(f"X has {len(best):,} rows, but Y has {len(truth):,}")
+        best, placed = beside_truth(best, truth)
+        right = ~(((best.margins > 0) != placed.positive) & placed.known).any(axis=1)
         weights = truth.is_labelled * (1.0 if sample_weight is None else np.asarray(sample_weight, float))
         return float(np.average(right, weights=weights))
 

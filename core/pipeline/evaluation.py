@@ -23,7 +23,7 @@ from labelweave.core.pipeline.loading import as_dataset, load_data
 from labelweave.core.pipeline.model import constant_label_warning
 from labelweave.core.pipeline.predictions import Predictions
 from labelweave.core.pipeline.recipe import Recipe
-from labelweave.core.pipeline.scoring import metric_title
+from labelweave.core.pipeline.scoring import SHORTLISTED, metric_title
 from labelweave.core.progress import stage
 
 Progress = Callable[[int, int], None]
@@ -63,6 +63,10 @@ class Evaluation:
     def predictions(self) -> Predictions:
         """Every tested row's scores and decisions."""
         parts = [fold.predictions for fold in self.folds if fold.predictions]
+        if SHORTLISTED in self.remarks:
+            raise LabelweaveError(
+                "no predictions were kept, since the test rows times the labels are too many"
+            )
         if not parts:
             raise LabelweaveError(
                 "no predictions were kept, since evaluate was called with predictions=False"

@@ -2,6 +2,7 @@
 
 import platform
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -15,12 +16,13 @@ from labelweave.core.numerics.arrays import Bools, Floats, Index
 from labelweave.core.numerics.budget import rows_will_recur
 from labelweave.core.parts.blame import plugin_place
 from labelweave.core.parts.fitted import Fitted, all_remarks, all_tallies, walk_fitted
+from labelweave.core.parts.shortlist import SHORTLIST, Shortlist, label_counts, needs_shortlist
 from labelweave.core.pipeline.degrading import degraded_labels, with_noise
 from labelweave.core.pipeline.held_out import with_their_groups
 from labelweave.core.pipeline.model import fit_model
 from labelweave.core.pipeline.predictions import Predictions
 from labelweave.core.pipeline.recipe import Recipe
-from labelweave.core.pipeline.scoring import measure
+from labelweave.core.pipeline.scoring import SHORTLISTED, measure, measure_shortlist
 from labelweave.core.pipeline.splits import groups_of, splits
 
 VERSIONS = {
@@ -134,9 +136,13 @@ class FoldTask:
         started = time.perf_counter()
         model = fit_model(self.recipe, training, model_seed, test_table if protocol.transductive else None)
         fitted = time.perf_counter()
-        scores, margins = model.decide(test_table)
-        finished = time.perf_counter()
-        result = self.scored(scores, margins > 0)
+        if self.recipe.method.takes_many_labels and needs_shortlist(len(test_table), labels.count):
+            deepest = max(getattr(metric, "k", 0) for metric in protocol.metrics)
+            best, finished = model.shortlist(test_table, max(SHORTLIST, deepest)), time.perf_counter()
+            result = self._scored_shortlist(best)
+        else:
+            (scores, margins), finished = model.decide(test_table), time.perf_counter()
+            result = self.scored(scores, margins > 0)
         return replace(
             result,
             seconds=finished - started,
@@ -168,12 +174,36 @@ class FoldTask:
             remarks=[_SHARED_GROUPS] * self.shares_groups,
             predictions=self.predictions(scores, on),
         )
+        return self._with_uncopied(
+            result,
+            truth,
+            lambda rows: measure(truth.take(rows), scores[rows], on[rows], metrics, training=training),
+        )
+
+    def _scored_shortlist(self, best: Shortlist) -> FoldResult:
+        metrics, truth, training = self.recipe.evaluate.metrics, self.truth, self.training_truth
+        hits, given, true = label_counts(truth, best)
+        confusion = hits, given - hits, true - hits, truth.negatives() - (given - hits)
+        result = FoldResult(
+            self.repeat,
+            self.fold,
+            measure_shortlist(truth, best, metrics, training),
+            seconds=np.nan,
+            confusion=np.transpose(confusion).tolist(),
+            skipped={UNCHECKED_TAGS: int(self._unchecked.sum())} if self._unchecked.any() else {},
+            remarks=[_SHARED_GROUPS] * self.shares_groups + [SHORTLISTED],
+        )
+        return self._with_uncopied(
+            result, truth, lambda rows: measure_shortlist(truth.take(rows), best[rows], metrics, training)
+        )
+
+    def _with_uncopied(
+        self, result: FoldResult, truth: Labels, measured: Callable[[Index], dict[str, float]]
+    ) -> FoldResult:
         if self.copied is None:
             return result
         rows = np.flatnonzero(~self.copied & truth.is_labelled)
-        values = (
-            measure(truth.take(rows), scores[rows], on[rows], metrics, training=training) if len(rows) else {}
-        )
+        values = measured(rows) if len(rows) else {}
         copied_rows = int((self.copied & truth.is_labelled).sum())
         return replace(result, copied_rows=copied_rows, uncopied_rows=len(rows), uncopied_metrics=values)
 

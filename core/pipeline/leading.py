@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from labelweave.core.data.labels import Labels
 from labelweave.core.numerics.arrays import Floats, Matrix
 from labelweave.core.numerics.budget import row_blocks
 from labelweave.core.parts.results import Predictor
@@ -27,12 +26,3 @@ def leading(predictor: Predictor, X: Matrix, count: int, k: int) -> Shortlist:
     if (own := predictor.shortlist(X)) is not None:
         return own.best(k).widened(k)
     return best_in_blocks(lambda block: predictor.decide(X[block]), X.shape[0], count, k)
-
-
-def beside_truth(listed: Shortlist, truth: Labels) -> tuple[Shortlist, Labels]:
-    """The shortlist with the true labels that it missed, and the truth at each of its places.
-
-    Whatever counts hits, false alarms and misses by row is the same on these as on all labels.
-    """
-    whole = listed.including(truth.listed)
-    return whole, truth.at(whole.labels)

@@ -25,7 +25,7 @@ from labelweave.core.pipeline.packing import packed, unpacked
 from labelweave.core.pipeline.recipe import Recipe
 
 FORMAT_VERSION = 3
-"""Each version so far only adds fields that have defaults, or ways to store an array, so older files open as they are."""
+"""Each version so far only adds fields with defaults, or ways to store an array, so older files open as they are."""
 
 
 def require_replaceable(path: str | os.PathLike[str]) -> None:

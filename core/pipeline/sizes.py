@@ -7,7 +7,7 @@ from labelweave.core.data.labels import Labels
 from labelweave.core.numerics.budget import TooLargeError, require_memory
 from labelweave.core.parts.interfaces import Method
 from labelweave.core.parts.settings import name_of
-from labelweave.core.parts.shortlist import MANY_LABELS, MOST_CELLS
+from labelweave.core.parts.shortlist import MANY_LABELS, needs_shortlist
 
 _ADVICE = "For this many labels, use the recipe auto or label-tree"
 _LIMITED_FROM_LABELS, _MODEL_MEGABYTES = 2000, "100"
@@ -41,4 +41,4 @@ def require_modest_model(method: Method, columns: int, labels: Labels) -> None:
 
 def names_fit(labels: Labels) -> bool:
     """Whether there is room to match every labelled row with every label's name."""
-    return labels.count <= MANY_LABELS or len(labels.labelled_rows) * labels.count <= MOST_CELLS
+    return not needs_shortlist(len(labels.labelled_rows), labels.count)

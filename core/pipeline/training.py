@@ -18,10 +18,16 @@ from labelweave.core.numerics.budget import require_memory
 from labelweave.core.parts.interfaces import Featurizer, Learner, Method
 from labelweave.core.parts.results import Predictor, Rule
 from labelweave.core.parts.settings import Part, name_of
-from labelweave.core.parts.shortlist import MANY_LABELS, MOST_CELLS, SHORTLIST, Shortlist
+from labelweave.core.parts.shortlist import (
+    MANY_LABELS,
+    SHORTLIST,
+    Shortlist,
+    beside_truth,
+    needs_shortlist,
+)
 from labelweave.core.pipeline.consistency import Consistent, WithAncestors, consistent_scores
 from labelweave.core.pipeline.held_out import in_proportion, inner_folds, with_their_groups
-from labelweave.core.pipeline.leading import beside_truth, best_in_blocks, leading
+from labelweave.core.pipeline.leading import best_in_blocks, leading
 from labelweave.core.pipeline.wrappers import Restricted, Thresholded
 from labelweave.core.progress import counted, stage
 
@@ -159,9 +165,8 @@ class Trial:
     @property
     def uses_shortlists(self) -> bool:
         """Whether there are so many labels that held-out rows are best judged by `held_out_shortlist`."""
-        count = self.labels.count
-        is_large = len(self._columns) > MANY_LABELS or len(self.labels) * count > MOST_CELLS
-        return self.method.takes_many_labels and count > MANY_LABELS and is_large
+        is_large = len(self._columns) > MANY_LABELS or needs_shortlist(len(self.labels), self.labels.count)
+        return is_large and self.method.takes_many_labels
 
     @property
     def shortlist_length(self) -> int:

@@ -1,6 +1,7 @@
 """One model for each label, trained in batches that fit the memory budget."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,8 +23,9 @@ from labelweave.core import (
     Scorer,
     require_weighing,
 )
-from labelweave.core.numerics.arrays import join_columns, margins_for, sigmoid
+from labelweave.core.numerics.arrays import compact, is_sparse, join_columns, margins_for, sigmoid
 from labelweave.core.numerics.budget import BLOCK_BYTES, row_blocks
+from labelweave.plugins.learners.linear import LinearScorer
 
 
 class Batch(Fitted):
@@ -77,7 +79,12 @@ def fit_batches(
             allowed,
             train.weights,
         )
-        yield Batch(group, columns, feeding, learner.fit_batch(problems, rng)), pool
+        scorer = learner.fit_batch(problems, rng)
+        if type(scorer) is LinearScorer and is_sparse(
+            pool
+        ):  # A dense pool may have offsets that need every digit.
+            scorer = replace(scorer, weights=compact(scorer.weights))
+        yield Batch(group, columns, feeding, scorer), pool
 
 
 class LabelModels(Predictor):

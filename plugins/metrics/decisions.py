@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from labelweave.core import Bools, Floats, Index, Labels, Metric, Param
+from labelweave.core import Bools, Floats, Index, Labels, Metric, Param, Shortlist, beside_truth, label_counts
 from labelweave.core.numerics.arrays import ratio
 
 Average = Literal["micro", "macro", "sample"]
@@ -34,6 +34,10 @@ class HammingLoss(Metric):
     def row_terms(self, truth: Labels, scores: Floats, predicted: Bools) -> tuple[Floats, Floats]:
         return _wrong(truth, predicted).sum(axis=1, dtype=float), truth.known.sum(axis=1, dtype=float)
 
+    def measure_shortlist(self, truth: Labels, listed: Shortlist, training: Labels | None) -> float:
+        whole, placed = beside_truth(listed, truth)
+        return float(ratio(_wrong(placed, whole.margins > 0).sum(), truth.knowns().sum(), np.nan))
+
 
 class ExactMatch(Metric):
     """The share of rows with no wrong cell."""
@@ -47,6 +51,11 @@ class ExactMatch(Metric):
     def row_terms(self, truth: Labels, scores: Floats, predicted: Bools) -> tuple[Floats, Floats]:
         counted = truth.is_labelled.astype(float)
         return counted - _wrong(truth, predicted).any(axis=1), counted
+
+    def measure_shortlist(self, truth: Labels, listed: Shortlist, training: Labels | None) -> float:
+        whole, placed = beside_truth(listed, truth)
+        wrong_rows = _wrong(placed, whole.margins > 0).any(axis=1).sum()
+        return 1 - float(ratio(wrong_rows, len(truth.labelled_rows), np.nan))
 
 
 class Overlap(Metric):
@@ -81,6 +90,14 @@ class Overlap(Metric):
         if self.averaging() == "micro":
             return top.astype(float), bottom.astype(float)
         return ratio(top, bottom, self.when_empty or 0.0) * truth.is_labelled, truth.is_labelled.astype(float)
+
+    def measure_shortlist(self, truth: Labels, listed: Shortlist, training: Labels | None) -> float:
+        if self.averaging() == "macro":
+            return self.of_counts(*label_counts(truth, listed), truth.knowns() > 0)
+        whole, placed = beside_truth(listed, truth)
+        axis = None if self.averaging() == "micro" else 1
+        hits, given, true = _counts(placed, whole.margins > 0, axis)
+        return self.of_counts(hits, given, true, np.asarray(truth.is_labelled[:, None].any(axis=axis)))
 
     def of_counts(self, hits: Index, predicted: Index, true: Index, seen: Bools) -> float:
         """The mean over the labels, the rows or the one pool of cells. `seen` marks those with a known cell."""

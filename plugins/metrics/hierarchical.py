@@ -3,7 +3,7 @@
 A wrong label then earns credit for the part of its way from the top that is right.
 """
 
-from labelweave.core import Bools, Floats, Labels, with_ancestors
+from labelweave.core import Bools, Floats, Labels, Metric, Shortlist, with_ancestors
 from labelweave.plugins.metrics.decisions import MicroF1, Overlap, Precision, Recall
 
 NO_HIERARCHY = "folds with no hierarchy, where a hierarchical metric is the plain one"
@@ -22,6 +22,11 @@ class _Hierarchical(Overlap):
     def row_terms(self, truth: Labels, scores: Floats, predicted: Bools) -> tuple[Floats, Floats] | None:
         truth, predicted = _with_ancestors(truth, predicted)
         return super().row_terms(truth, scores, predicted)
+
+    def measure_shortlist(self, truth: Labels, listed: Shortlist, training: Labels | None) -> float:
+        if truth.hierarchy:
+            return Metric.measure_shortlist(self, truth, listed, training)
+        return super().measure_shortlist(truth, listed, training)
 
     def left_out(self, truth: Labels, predicted: Bools) -> dict[str, int]:
         flat = {} if truth.hierarchy else {NO_HIERARCHY: 1}

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from labelweave.core import Bools, Floats, Index, Labels, Metric, Param
+from labelweave.core import Bools, Floats, Index, Labels, Metric, Param, Shortlist, beside_truth
 from labelweave.core.numerics.arrays import ratio
 from labelweave.core.numerics.budget import CACHE_BYTES, row_blocks
 
@@ -43,6 +43,17 @@ def _top(gains: Any, truth: Labels, scores: Floats, k: int) -> Any:
     """The gains of each row's k best-scored labels. Among tied labels, the least gain comes first."""
     order = np.lexsort((gains, np.where(truth.known, -scores, np.inf)))
     return np.take_along_axis(gains, order[:, :k], axis=1)
+
+
+def _by_place(truth: Labels, listed: Shortlist, k: int) -> tuple[Labels, Floats, Index]:
+    """The truth, scores and labels at each place of a shortlist, followed by up to k unlisted negatives at 0."""
+    whole, placed = beside_truth(listed, truth)
+    unlisted = np.arange(k) < (truth.negatives(axis=1) - placed.negatives(axis=1))[:, None]
+    more = (0, 0), (0, k)
+    cells = Labels(
+        np.pad(placed.positive, more), np.hstack([placed.known, unlisted]), ("",) * (whole.width + k)
+    )
+    return cells, np.pad(whole.scores, more), np.pad(whole.labels, more)
 
 
 class _RowMean(Metric):
@@ -103,6 +114,10 @@ class OneError(_PaperMetric):
         best_true = np.where(truth.positive, scores, -np.inf).max(axis=1, keepdims=True)
         return np.asarray(((scores >= best_true) & truth.negative).any(axis=1), float)
 
+    def measure_shortlist(self, truth: Labels, listed: Shortlist, training: Labels | None) -> float:
+        placed, scores, _ = _by_place(truth, listed, 1)
+        return self.measure(placed, scores, placed.positive)
+
 
 class Coverage(_PaperMetric):
     """The rank of the last true label, minus 1. Under `scikit_learn`, nothing is subtracted."""
@@ -136,6 +151,10 @@ class _AtK(_RowMean):
     def top(self, truth: Labels, scores: Floats) -> Bools:
         return np.asarray(_top(truth.positive, truth, scores, self.k))
 
+    def measure_shortlist(self, truth: Labels, listed: Shortlist, training: Labels | None) -> float:
+        placed, scores, _ = _by_place(truth, listed, self.k)
+        return self.measure(placed, scores, placed.positive)
+
 
 class PrecisionAtK(_AtK):
     """The share of the top k labels that are true."""
@@ -166,7 +185,7 @@ class PspAtK(Metric):
     def inverse_propensities(self, training: Labels) -> Floats:
         """1 + (ln N - 1) ((B + 1) / (N_l + B))^A, for N labelled rows of which N_l have the label."""
         rows = len(training.labelled_rows)
-        rarity = ((self.b + 1) / (training.positive.sum(axis=0) + self.b)) ** self.a
+        rarity = ((self.b + 1) / (training.positives() + self.b)) ** self.a
         return np.asarray(1 + (np.log(max(rows, np.e)) - 1) * rarity)
 
     def measure_with_training(
@@ -178,10 +197,15 @@ class PspAtK(Metric):
         """With no training labels, all labels count alike."""
         return self._share_of_best(truth, scores, np.ones(truth.count))
 
+    def measure_shortlist(self, truth: Labels, listed: Shortlist, training: Labels | None) -> float:
+        placed, scores, labels = _by_place(truth, listed, self.k)
+        weights = np.ones(truth.count) if training is None else self.inverse_propensities(training)
+        return self._share_of_best(placed, scores, weights[labels])
+
     def _share_of_best(self, truth: Labels, scores: Floats, weights: Floats) -> float:
         gained = best = 0.0
         for rows in _in_blocks(_rankable(truth), truth):
-            gains = truth.positive[rows] * weights
+            gains = truth.positive[rows] * (weights if weights.ndim == 1 else weights[rows])
             gained += _top(gains, truth.take(rows), scores[rows], self.k).sum()
             best += np.sort(gains, axis=1)[:, -self.k :].sum()
         return float(ratio(gained, best, np.nan))

@@ -32,7 +32,8 @@ from labelweave.core.numerics.kernel_ridge import kernel
 from labelweave.core.numerics.linear_models import fit_linear
 from labelweave.plugins.methods.many.ridge import merged_ridge
 from labelweave.plugins.methods.stack.calibration import soft_logit
-from labelweave.plugins.methods.stack.views import View, views_of
+from labelweave.plugins.methods.stack.profiles import PROFILE_SHARE, profiles_of
+from labelweave.plugins.methods.stack.views import View, stored_rows, views_of
 from labelweave.plugins.methods.stack.weights import relative_weights
 
 Term = tuple[int, float, float]
@@ -163,9 +164,13 @@ class SharedKernel(Method):
         # A Laplacian kernel on the first view, and a Gaussian one on each other view.
         spreads = [mean_squared_distance(view.of(train.X)) for view in views]
         terms = [(0, spreads[0], 0.5), *((v, 0.4 * spreads[v], 1.0) for v in range(1, len(views)) or [0])]
+        choices = [terms]
+        for view in profiles_of(train, labels.count):
+            narrow = len(views), PROFILE_SHARE * mean_squared_distance(view.of(train.X)), 1.0
+            views, choices = [*views, view], [terms, [narrow], [*terms, narrow]]
 
         def solved(
-            rows: Index, own: Floats, penalties: tuple[float, ...]
+            terms: list[Term], rows: Index, own: Floats, penalties: tuple[float, ...]
         ) -> list[tuple[Index, Floats, Floats]]:
             X = take_rows(train.X, rows)
             firsts, copy_of = np.unique(first_duplicates(X), return_inverse=True)
@@ -181,11 +186,14 @@ class SharedKernel(Method):
             piloted = targets[np.ix_(sample, np.argsort(-priors, kind="stable")[:_PILOT_LABELS])]
             errors = [
                 weights[sample] @ squared_norms(own - piloted)
-                for *_, own in solved(sample, piloted, _PENALTIES)
+                for terms in choices
+                for *_, own in solved(terms, sample, piloted, _PENALTIES)
             ]
         # Squared error favours more smoothing than ranking does, so a near tie goes to the smaller penalty.
+        by_choice = np.reshape(errors, (len(choices), -1))
+        terms, errors = choices[best := int(by_choice.min(axis=1).argmin())], by_choice[best].tolist()
         penalty = next(p for p, error in zip(_PENALTIES, errors) if error <= 1.005 * min(errors))
-        firsts, coefficients, held_out = solved(np.arange(n), targets, (penalty,))[0]
+        firsts, coefficients, held_out = solved(terms, np.arange(n), targets, (penalty,))[0]
         if (
             labels.count <= min(n, _MOST_COUPLED_LABELS)
             and len(halves := inner_folds(train.groups, 2, rng)) == 2
@@ -199,6 +207,12 @@ class SharedKernel(Method):
             rounded(coefficients, np.float16).astype(float),
         )
         predictor = KernelSum(
-            take_rows(train.X, firsts), train.origin[firsts], tuple(views), tuple(terms), stored, priors, link
+            stored_rows(take_rows(train.X, firsts)),
+            train.origin[firsts],
+            tuple(views),
+            tuple(terms),
+            stored,
+            priors,
+            link,
         )
         return predictor, _probabilities(held_out, priors, link)

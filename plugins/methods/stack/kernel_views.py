@@ -18,7 +18,7 @@ from labelweave.core import (
     Samples,
     draw_seed,
 )
-from labelweave.core.numerics.arrays import squash, take_rows
+from labelweave.core.numerics.arrays import compact, squash, take_rows
 from labelweave.core.numerics.blending import blend_weights
 from labelweave.core.numerics.budget import CACHE_BYTES, row_blocks
 from labelweave.core.numerics.distances import Points, mean_squared_distance
@@ -30,7 +30,8 @@ from labelweave.core.numerics.kernel_ridge import (
     kernel,
 )
 from labelweave.plugins.learners.kernel import low_rank_remark
-from labelweave.plugins.methods.stack.views import View, views_of
+from labelweave.plugins.methods.stack.profiles import PROFILE_SHARE, Profiles, profiles_of
+from labelweave.plugins.methods.stack.views import View, stored_rows, views_of
 from labelweave.plugins.methods.stack.weights import evidence_weights, relative_weights
 
 # Each kernel's spread, as a share of the mean squared distance, and its power.
@@ -102,7 +103,7 @@ class KernelViews(Method):
     def fit_held_out(self, train: Samples, labels: Labels, rng: Generator) -> tuple[Predictor, Floats]:
         T, seed = (labels.positive - labels.frequencies) * labels.known, draw_seed(rng)
         row_weights = relative_weights(train, labels.labelled_rows)
-        views, chosen = views_of(train), dict[float, float]()
+        views, chosen = views_of(train) + profiles_of(train, labels.count), dict[float, float]()
         candidates: list[tuple[tuple[int, float, float], Solution]] = []
         for number, view in enumerate(views):
             X = view.of(train.X)
@@ -120,6 +121,8 @@ class KernelViews(Method):
             shapes = (
                 [_GAUSSIAN, _LAPLACIAN, _NARROW] if problem.exact else [(_GAUSSIAN, _LAPLACIAN)[number > 0]]
             )
+            if isinstance(view, Profiles):
+                shapes, chosen = [(PROFILE_SHARE, 1.0)], {}
             for share, power in shapes if len(views) > 1 else dict.fromkeys([*shapes, _LAPLACIAN]):
                 # With many rows, reuse the penalty found for the first kernel of each power.
                 if power not in chosen or small or not problem.exact:
@@ -138,10 +141,10 @@ class KernelViews(Method):
                 terms[shape] = terms.get(shape, 0.0) + weight * solution.coefficients
                 held_out += weight * solution.held_out
         blend = KernelBlend(
-            take_rows(train.X, problem.basis),
+            stored_rows(take_rows(train.X, problem.basis)),
             train.origin[problem.basis],
             tuple(views),
-            tuple((*shape, coefficients) for shape, coefficients in terms.items()),
+            tuple((*shape, compact(coefficients)) for shape, coefficients in terms.items()),
             labels.frequencies + sum(coefficients.sum(axis=0) for coefficients in terms.values()),
             problem.exact,
         )

@@ -125,7 +125,9 @@ def _skill(centred: Floats, truth: Labels) -> float:
 
 
 def _blend(held_out: list[Floats], truth: Labels, row_weights: Floats | None = None) -> tuple[Floats, Floats]:
-    weights = blend_weights(held_out, truth.positive - truth.frequencies, truth.known, row_weights)
+    # A member may score rare labels too high in every row. The calibration mends that, so it must cost no weight.
+    levelled = [scores - scores.mean(axis=0) for scores in held_out] if truth.count >= 100 else held_out
+    weights = blend_weights(levelled, truth.positive - truth.frequencies, truth.known, row_weights)
     return weights, np.asarray(sum(weight * scores for weight, scores in zip(weights, held_out)))
 
 

@@ -3,9 +3,17 @@
 from abc import ABC, abstractmethod
 
 import numpy as np
+from scipy import sparse
 
 from labelweave.core import Fitted, Floats, Matrix, Samples
-from labelweave.core.numerics.arrays import dense, is_sparse, nearly_empty_length, scale_columns, unit_rows
+from labelweave.core.numerics.arrays import (
+    compact,
+    dense,
+    is_sparse,
+    nearly_empty_length,
+    scale_columns,
+    unit_rows,
+)
 from labelweave.core.numerics.budget import BLOCK_BYTES
 
 _QUANTILES = 64
@@ -53,6 +61,11 @@ class Directions(View):
 
     def of(self, X: Matrix) -> Matrix:
         return unit_rows(scale_columns(X[:, self.start :] if self.start else X, self.weights), self.floor)
+
+
+def stored_rows(X: Matrix) -> Matrix:
+    """Training rows as a model keeps them. Sparse ones have no large offset, and need no more than float32."""
+    return sparse.csr_array((compact(X.data), X.indices, X.indptr), X.shape) if is_sparse(X) else X
 
 
 def rarities(samples: Samples) -> Floats:
