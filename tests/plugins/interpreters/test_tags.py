@@ -318,3 +318,10 @@ def test_typed_lists_are_never_split():
         as_lines({"x": j, "tags": own} for j, own in enumerate([["a, b"], ["a"], ["b"], ["[c]", "N/A"]]))
     )
     assert data.label_names == ["[c]", "a", "a, b", "b", "N/A"]
+
+
+@pytest.mark.parametrize("cells", [["{a}", "{b}", "{a,b,c}", "--"], ["[a]", "[b]", "[a, b, c]", "(blank)"]])
+def test_a_list_whose_middle_item_is_a_known_tag_loses_its_brackets(cells):
+    labels = lw.load_data(tagged(cells * 5)).labels
+    assert labels.names == ("a", "b", "c")
+    assert labels.is_labelled[:4].tolist() == [True, True, True, False]
