@@ -18,6 +18,9 @@ def refuse_only_yeses(labels: Labels, source: str, new: Sequence[str] = ()) -> N
         return
     only_yeses = (labels.positives() > 0) & (labels.negatives() == 0) & (labels.knowns() < len(labels))
     only_yeses &= ~np.isin(labels.names, list(new)) if new else True
+    if labels.hierarchy:  # A label at the top may well be on in every labelled row.
+        parents = labels.hierarchy.among(labels.names).parents
+        only_yeses[parents] &= labels.unchecked[parents]
     if only_yeses.any():
         raise DataError(
             f"{source}: the label column {listed(np.array(labels.names)[only_yeses].tolist())} holds only yeses and "

@@ -19,19 +19,18 @@ from labelweave.core import (
     stage,
 )
 from labelweave.core.numerics.arrays import (
+    dense,
     first_duplicates,
     is_sparse,
     rounded,
-    sigmoid,
     squared_norms,
     take_rows,
 )
 from labelweave.core.numerics.budget import CACHE_BYTES, require_memory, row_blocks
 from labelweave.core.numerics.distances import Points, inner_products, mean_squared_distance
 from labelweave.core.numerics.kernel_ridge import kernel
-from labelweave.core.numerics.linear_models import fit_linear
+from labelweave.plugins.methods.many.corrections import coupled, fit_link, probabilities
 from labelweave.plugins.methods.many.ridge import merged_ridge
-from labelweave.plugins.methods.stack.calibration import soft_logit
 from labelweave.plugins.methods.stack.profiles import PROFILE_SHARE, profiles_of
 from labelweave.plugins.methods.stack.views import View, stored_rows, views_of
 from labelweave.plugins.methods.stack.weights import relative_weights
@@ -42,8 +41,8 @@ Term = tuple[int, float, float]
 _PENALTIES = 0.15, 0.5, 1.5, 5.0
 _PILOT_ROWS, _PILOT_LABELS = 1500, 300
 _DOUBLE_PRECISION_ROWS = 500
-_MOST_COUPLED_LABELS, _COUPLING_PENALTY = 1500, 30.0
-_CALIBRATED_CELLS = 100_000
+_NARROW_COLUMNS = 1000  # Up to here, dense products are quicker however sparse the rows.
+_MOST_COUPLED_LABELS = 1500
 
 
 class KernelSum(Predictor):
@@ -68,20 +67,11 @@ class KernelSum(Predictor):
     def score(self, X: Matrix) -> Floats:
         blocks = row_blocks(X.shape[0], 8 * len(self.origins), 8 * CACHE_BYTES)
         values = np.vstack([self._kernel(X[block]) @ self.coefficients for block in blocks])
-        return _probabilities(values + self.priors, self.priors, self.link)
+        return probabilities(values + self.priors, self.priors, self.link)
 
     def influence(self, row: Matrix) -> Influence | None:
         likeness = self._kernel(row)
         return self.origins, np.maximum(likeness - np.median(likeness), 0.0).T * self.coefficients
-
-
-def _log_odds(values: Floats, priors: Floats) -> Floats:
-    return soft_logit(values, priors.mean(keepdims=True))
-
-
-def _probabilities(values: Floats, priors: Floats, link: Floats) -> Floats:
-    blocks = row_blocks(len(values), 8 * len(priors), CACHE_BYTES // 8)
-    return np.vstack([sigmoid(link[0] * _log_odds(values[block], priors) + link[1]) for block in blocks])
 
 
 def _upper_kernel(X: Matrix, views: list[View], terms: list[Term], precision: Any) -> Floats:
@@ -89,6 +79,7 @@ def _upper_kernel(X: Matrix, views: list[View], terms: list[Term], precision: An
     total = np.zeros((X.shape[0],) * 2, precision)
     for number in dict.fromkeys(view for view, _, _ in terms):
         seen = views[number].of(X)
+        seen = dense(seen) if seen.shape[1] <= _NARROW_COLUMNS else seen
         seen = (seen if is_sparse(seen) else seen - seen.mean(axis=0)).astype(precision)
         norms, own = squared_norms(seen), [term[1:] for term in terms if term[0] == number]
         for block in row_blocks(len(total), 4 * len(total), 8 * CACHE_BYTES):
@@ -99,43 +90,6 @@ def _upper_kernel(X: Matrix, views: list[View], terms: list[Term], precision: An
                 for spread, power in own:
                     total[block][strip, later] += kernel(squared, spread, power)
     return total
-
-
-def _gain_at_the_top(held_out: Floats, targets: Floats, priors: Floats) -> float:
-    """About how many of each row's five best labels are true, summed over some thousands of rows."""
-    rows, k = slice(None, None, len(targets) // 8000 + 1), min(5, len(priors))
-    best = np.argpartition(held_out[rows] + priors, -k, axis=1)[:, -k:]
-    return float((np.take_along_axis(targets[rows], best, axis=1) + priors[best]).sum())
-
-
-def _coupled(
-    coefficients: Floats, held_out: Floats, targets: Floats, priors: Floats, halves: list[Index]
-) -> tuple[Floats, Floats]:
-    """Each label corrected by a linear map of all labels' predictions, if a map from half the rows helps the rest."""
-    parts = [(own := held_out[rows], targets[rows] - own) for rows in halves]
-    grams, moments = zip(*((own.T @ own, own.T @ residuals) for own, residuals in parts))
-
-    def fitted(gram: Floats, moment: Floats) -> Floats:
-        return np.linalg.solve(gram + _COUPLING_PENALTY * np.eye(len(gram)), moment).astype(targets.dtype)
-
-    corrected = held_out.copy()
-    for rows, (own, _), gram, moment in zip(halves, parts, grams[::-1], moments[::-1]):
-        corrected[rows] += own @ fitted(gram, moment)
-    if _gain_at_the_top(corrected, targets, priors) <= _gain_at_the_top(held_out, targets, priors):
-        return coefficients, held_out
-    return coefficients + coefficients @ fitted(np.add(*grams), np.add(*moments)), corrected
-
-
-def _fit_link(values: Floats, labels: Labels, weights: Floats, rng: Generator) -> Floats:
-    """From a sample of the cells. Nearly all are plain negatives, so those are drawn seldom and weigh more."""
-    draws, is_telling = rng.random(values.shape, np.float32), labels.positive | (values > 0.05)
-    rates = [min(1.0, _CALIBRATED_CELLS / max(count, 1)) for count in (is_telling.sum(), values.size)]
-    drawn = np.nonzero(labels.known & ((draws < rates[1]) | (is_telling & (draws < rates[0]))))
-    counts = weights[drawn[0]] / np.where(is_telling[drawn], *rates)
-    inputs = _log_odds(values[drawn].astype(float), labels.frequencies)[:, None]
-    truth = labels.positive[drawn][:, None] * 1.0
-    change, bias = fit_linear(inputs, truth, counts[:, None], None, 0.1, True, 1e-3, inputs)
-    return np.array([1 + change[0, 0], bias[0]] if change[0, 0] > -0.99 else [1.0, 0.0])
 
 
 class SharedKernel(Method):
@@ -194,16 +148,15 @@ class SharedKernel(Method):
         terms, errors = choices[best := int(by_choice.min(axis=1).argmin())], by_choice[best].tolist()
         penalty = next(p for p, error in zip(_PENALTIES, errors) if error <= 1.005 * min(errors))
         firsts, coefficients, held_out = solved(terms, np.arange(n), targets, (penalty,))[0]
-        if (
-            labels.count <= min(n, _MOST_COUPLED_LABELS)
-            and len(halves := inner_folds(train.groups, 2, rng)) == 2
-        ):
-            coefficients, held_out = _coupled(
-                coefficients, held_out, targets, priors.astype(precision), halves
+        if len(halves := inner_folds(train.groups, 2, rng)) == 2:
+            source_count = labels.count if labels.count <= min(n, _MOST_COUPLED_LABELS) else _PILOT_LABELS
+            sources = np.sort(np.argsort(-priors, kind="stable")[:source_count])
+            coefficients, held_out = coupled(
+                coefficients, held_out, targets, priors.astype(precision), halves, sources
             )
         held_out += priors.astype(precision)
         link, stored = (
-            _fit_link(held_out, labels, weights, rng),
+            fit_link(held_out, labels, weights, rng),
             rounded(coefficients, np.float16).astype(float),
         )
         predictor = KernelSum(
@@ -215,4 +168,4 @@ class SharedKernel(Method):
             priors,
             link,
         )
-        return predictor, _probabilities(held_out, priors, link)
+        return predictor, probabilities(held_out, priors, link)

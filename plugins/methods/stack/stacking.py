@@ -199,7 +199,9 @@ class Stacking(Method):
         )
 
     def _has_many(self, labels: Labels) -> bool:
-        return self.takes_many_labels and labels.count > MANY_LABELS
+        """A part of the rows may lack some of the caller's many labels, and is still fitted as the whole is."""
+        of_the_caller = len(labels.caller_names or labels.names)
+        return self.takes_many_labels and of_the_caller > MANY_LABELS and labels.count > MANY_LABELS // 5
 
     def _needs_no_blend(self, train: Samples, labels: Labels) -> bool:
         """One member needs none, unless the labels' names are to be weighed beside it."""
