@@ -138,6 +138,10 @@ class Method(Part, kind="method"):
         """Whether it copes with thousands of labels. If not, a model that would be too large is refused."""
         return False
 
+    def chosen_for(self, train: Samples, labels: Labels) -> "Method":
+        """Override it if the method picks its kind of model by the data's size, to keep that pick for fewer rows."""
+        return self
+
     def stored_numbers(self, rows: int, columns: int, labels: int) -> float:
         """About how many numbers its model would hold."""
         return float(columns * labels)

@@ -182,7 +182,10 @@ class Trial:
             rows, count, k = self.labels.labelled_rows, self.labels.count, self.shortlist_length
             if (own := self.fit.own_scores) is None:
                 rows = np.sort(self.folds(max(10, len(rows) // _SAMPLED_ROWS))[0])
-                self._listed = rows, leading(self.hiding(rows).predictor(), self.samples.X[rows], count, k)
+                same = Trial(
+                    self.method.chosen_for(*self._given), self.samples, self.labels, self.seed, self.hierarchy
+                )
+                self._listed = rows, leading(same.hiding(rows).predictor(), self.samples.X[rows], count, k)
             else:
 
                 def decide(block: slice) -> tuple[Floats, Floats]:

@@ -34,7 +34,7 @@ def coupled(
     halves: list[Index],
     sources: Index,
 ) -> tuple[Floats, Floats]:
-    """Each label corrected by a linear map of the `sources`' predictions, if a map from half the rows helps the rest."""
+    """Each label corrected by a linear map of the `sources`' values, if a map from half the rows helps the rest."""
     parts = [(held_out[np.ix_(rows, sources)], targets[rows] - held_out[rows]) for rows in halves]
     grams, moments = zip(*((own.T @ own, own.T @ residuals) for own, residuals in parts))
 

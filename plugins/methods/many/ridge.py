@@ -6,7 +6,7 @@ mean targets. A group's held-out residuals are (I - P_gg W_g / penalty)^-1 times
 
 import numpy as np
 
-from labelweave.core import Floats, Index
+from labelweave.core import Floats, Index, LabelweaveError
 from labelweave.core.numerics.arrays import one_hot, scale_rows
 from labelweave.core.numerics.kernel_ridge import group_batches, group_grams, solve_each
 
@@ -28,7 +28,9 @@ def merged_ridge(
     kernel.flat[:: len(kernel) + 1] += ridges + 1e3 * np.finfo(kernel.dtype).eps
     factor, failed = factorise(kernel.T, lower=1, overwrite_a=1)
     if failed:
-        raise ArithmeticError("the kernel is not positive definite")
+        raise LabelweaveError(
+            "the rows are too nearly equal for a kernel at these weights. Use the recipe label-tree"
+        )
     root = invert(factor, lower=1, overwrite_c=1)[0]  # H = root' root
     projected = multiply(1.0, root, means.T, side=1, lower=1, trans_a=1)
     coefficients = multiply(1.0, root, projected, side=1, lower=1, overwrite_b=1).T

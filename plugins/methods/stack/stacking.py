@@ -1,6 +1,7 @@
 """A calibrated blend of any methods, learned from their held-out scores."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import compress
 from typing import Annotated, Any
 
@@ -197,6 +198,11 @@ class Stacking(Method):
             if fit is None or fit.own_scores is None
             else (member_predictor(trial, train), fit.own_scores)
         )
+
+    def chosen_for(self, train: Samples, labels: Labels) -> Method:
+        if not self._has_many(labels):
+            return self
+        return replace(self, many_labels=(Member(method=self._suited(train, labels)[0].method),))
 
     def _has_many(self, labels: Labels) -> bool:
         """A part of the rows may lack some of the caller's many labels, and is still fitted as the whole is."""

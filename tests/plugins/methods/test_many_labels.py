@@ -133,8 +133,11 @@ def test_no_array_of_rows_by_labels_is_made(monkeypatch):
     assert "predict_top" in refusal(model.predict_proba, rows)
 
 
-def test_auto_turns_to_the_tree_past_the_kernels_reach():
-    model = lw.load_recipe("auto", {"method.many_labels.0.max_cells": 1000}).fit(X[TRAIN], Y[TRAIN])
+def test_auto_turns_to_the_tree_past_the_kernels_reach(monkeypatch):
+    monkeypatch.delattr(
+        "labelweave.plugins.methods.many.kernel.merged_ridge"
+    )  # Not even for the held-out fit.
+    model = lw.load_recipe("auto", {"method.many_labels.0.max_rows": 1499}).fit(X[TRAIN], Y[TRAIN])
     assert "label_tree" in model.fitted.predictor.summary(model.fitted.label_names)
 
 
