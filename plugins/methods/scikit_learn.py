@@ -8,19 +8,11 @@ from numpy.random import Generator
 from labelweave.core import Floats, Labels, Matrix, Method, Param, Predictor, Samples, SettingError
 from labelweave.core.numerics.arrays import dense, is_sparse, margins_for, squash
 from labelweave.core.numerics.budget import require_memory
-from labelweave.plugins.learners.scikit_learn import _accepted
+from labelweave.plugins.learners.scikit_learn import seeded_copy, unsaturated, with_short_indices
 
-
-def seeded_copy(estimator: Any, rng: Generator) -> Any:
-    """An unfitted copy, with a seed wherever the caller gave none."""
-    from sklearn.base import clone
-
-    copy = clone(estimator, safe=False)
-    params = copy.get_params() if hasattr(copy, "get_params") else {}
-    for name, value in params.items():
-        if name.rpartition("__")[2] == "random_state" and value is None:
-            copy.set_params(**{name: int(rng.integers(2**31))})
-    return copy
+AS_NEGATIVES = "could not leave out unknown cells, and learnt them as negatives"
+NO_SCORES = "gave only decisions and no scores, which is a handicap in any metric that ranks"
+_PROBED_ROWS = 20
 
 
 def _rows_for(estimator: Any, X: Matrix) -> Matrix:
@@ -28,7 +20,7 @@ def _rows_for(estimator: Any, X: Matrix) -> Matrix:
     if is_sparse(X) and tags and not tags().input_tags.sparse:
         require_memory(8.0 * X.shape[0] * X.shape[1], f"dense rows for {type(estimator).__name__}")
         return dense(X)
-    return _accepted(X)
+    return with_short_indices(X)
 
 
 def _chances_of_one(probabilities: Any) -> Floats:
@@ -38,36 +30,68 @@ def _chances_of_one(probabilities: Any) -> Floats:
     return dense(probabilities)
 
 
+def _scores(estimator: Any, rows: Any) -> Floats | None:
+    """From 0 to 1, with the positive class last for a single label. None if it only has `predict`."""
+    if hasattr(estimator, "predict_proba"):
+        return unsaturated(_chances_of_one(estimator.predict_proba(rows)))
+    if hasattr(estimator, "decision_function"):
+        # A sigmoid would round large values to 1, and so tie them.
+        return squash(0.5 + np.asarray(dense(estimator.decision_function(rows)), float) / 4)
+    return _inner_scores(estimator, rows)
+
+
+def _inner_scores(estimator: Any, rows: Any) -> Floats | None:
+    """MultiOutputClassifier hides its estimators' `decision_function`, and so does all that is wrapped around it."""
+    from sklearn.base import RegressorMixin
+    from sklearn.multioutput import MultiOutputClassifier
+    from sklearn.pipeline import Pipeline
+
+    if isinstance(estimator, Pipeline):
+        return _scores(estimator[-1], estimator[:-1].transform(rows) if len(estimator) > 1 else rows)
+    if hasattr(estimator, "best_estimator_"):
+        return _scores(estimator.best_estimator_, rows)
+    if isinstance(estimator, MultiOutputClassifier):
+        found = [_scores(inner, rows) for inner in estimator.estimators_]
+        columns = [scores.reshape(len(scores), -1)[:, -1] for scores in found if scores is not None]
+        return np.column_stack(columns) if len(columns) == len(found) else None
+    return squash(_predicted(estimator, rows)) if isinstance(estimator, RegressorMixin) else None
+
+
+def _predicted(estimator: Any, rows: Any) -> Floats:
+    return np.asarray(dense(estimator.predict(rows)), float)
+
+
+def _has_scores(estimator: Any, rows: Matrix) -> bool:
+    if hasattr(estimator, "predict_proba") or _scores(estimator, rows) is not None:
+        return True
+    return not np.isin(_predicted(estimator, rows), (0, 1)).all()
+
+
 class ForeignPredictor(Predictor):
     estimator: Any
     label_count: int
     had_unknown_cells: bool
+    has_scores: bool = True
 
     def score(self, X: Matrix) -> Floats:
         if not X.shape[0]:
             return np.empty((0, self.label_count))
-        estimator, rows = self.estimator, _rows_for(self.estimator, X)
-        if hasattr(estimator, "predict_proba"):
-            scores = _chances_of_one(estimator.predict_proba(rows))
-        elif hasattr(estimator, "decision_function"):
-            # A sigmoid would round large values to 1, and so tie them.
-            scores = squash(0.5 + dense(estimator.decision_function(rows)) / 4)
-        else:
-            scores = dense(estimator.predict(rows))
-        return np.asarray(scores[:, : self.label_count], float)
+        rows = _rows_for(self.estimator, X)
+        if (scores := _scores(self.estimator, rows)) is None:
+            scores = _predicted(self.estimator, rows)
+            scores = squash(scores) if self.has_scores else scores
+        return scores[:, : self.label_count]
 
     def decide(self, X: Matrix) -> tuple[Floats, Floats]:
         scores = self.score(X)
         if not X.shape[0]:
             return scores, scores
-        on = dense(self.estimator.predict(_rows_for(self.estimator, X)))[:, : self.label_count] == 1
+        on = _predicted(self.estimator, _rows_for(self.estimator, X))[:, : self.label_count] > 0.5
         return scores, margins_for(on, scores)
 
     def remarks(self) -> list[str]:
-        name = type(self.estimator).__name__
-        return [f"{name} cannot leave out unknown cells, and was trained with them as negatives."] * (
-            self.had_unknown_cells
-        )
+        caveats = [AS_NEGATIVES] * self.had_unknown_cells + [NO_SCORES] * (not self.has_scores)
+        return [f"{type(self.estimator).__name__} {caveat}." for caveat in caveats]
 
 
 class ScikitLearn(Method):
@@ -85,4 +109,5 @@ class ScikitLearn(Method):
         estimator, Y = seeded_copy(self.estimator, rng), labels.positive.astype(int)
         # scikit-learn would read one column as a single-label problem, and answer in another shape.
         estimator.fit(_rows_for(estimator, train.X), Y if labels.count > 1 else np.tile(Y, 2))
-        return ForeignPredictor(estimator, labels.count, not labels.known.all())
+        has_scores = _has_scores(estimator, _rows_for(estimator, train.X[:_PROBED_ROWS]))
+        return ForeignPredictor(estimator, labels.count, not labels.known.all(), has_scores)

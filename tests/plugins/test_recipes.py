@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 from helpers import RECIPES, REGISTRY, SHARED, TICKETS, generated, needs_shared, python, with_gaps
 from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
 
 import labelweave as lw
 from labelweave.core.contracts import check_part
 
 SETTINGS = {
-    "scikit_learn": {"estimator": LogisticRegression()},
-    "language_model": {"views": ["mean", "matches", "peaks"]},
+    ("learner", "scikit_learn"): {"estimator": LogisticRegression()},
+    ("method", "scikit_learn"): {"estimator": OneVsRestClassifier(LogisticRegression())},
+    ("encoder", "language_model"): {"views": ["mean", "matches", "peaks"]},
 }
 # The Dask executor's contract is checked beside its cluster.
 PARTS = [(kind, name) for kind, names in REGISTRY.items() for name in names if name != "dask"]
@@ -18,7 +20,7 @@ PARTS = [(kind, name) for kind, names in REGISTRY.items() for name in names if n
 
 @pytest.mark.parametrize(("kind", "name"), PARTS)
 def test_contract(kind, name):
-    check_part(kind, name, SETTINGS.get(name))
+    check_part(kind, name, SETTINGS.get((kind, name)))
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
