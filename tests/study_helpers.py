@@ -33,3 +33,13 @@ def saved_split(rows=160):
 def table(text, caption):
     """The lines of the first printed table whose caption starts so."""
     return next(block for block in text.split("\n\n") if block.startswith(caption)).splitlines()[1:]
+
+
+def places_that_say(comparison, words):
+    """The LaTeX files with these words. Every other form of the report must have them as often."""
+    files = [*Path("out/tables").iterdir(), Path("out/findings.tex")]
+    places = {path.stem for path in files if words in path.read_text()}
+    assert Path("out/tables.tex").read_text().count(words) == len(places - {"findings"})
+    assert Path("out/report.html").read_text().count(words) >= len(places)
+    assert comparison.text.count(words) == len(places)
+    return places

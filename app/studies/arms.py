@@ -16,6 +16,8 @@ from labelweave.core.pipeline.recipe import Protocol, Recipe, read_recipe
 from labelweave.plugins.methods.scikit_learn import ScikitLearn
 from labelweave.plugins.methods.tuned import Tuned
 
+_DEGRADING = ("labelled", "hidden_cells", "hidden_positives", "label_noise", "noise")
+
 
 @dataclass(frozen=True, eq=False)
 class Arm:
@@ -45,6 +47,18 @@ class Arm:
     @property
     def title_in_level(self) -> str:
         return replace(self, point={path: v for path, v in self.point.items() if not sets_level(path)}).title
+
+
+def degradation(protocol: Protocol) -> dict[str, float]:
+    """Its settings that spoil the training rows."""
+    clean = Protocol()
+    return {
+        key: getattr(protocol, key) for key in _DEGRADING if getattr(protocol, key) != getattr(clean, key)
+    }
+
+
+def settings_text(settings: Mapping[str, float]) -> str:
+    return "{" + ", ".join(f"{key}: {value}" for key, value in settings.items()) + "}"
 
 
 def sets_level(path: str) -> bool:
@@ -137,5 +151,11 @@ def _outside_arm(entry: RecipeEntry, protocol: Protocol, shared_grid: Grid) -> A
                 f"as in `set: {{{key}: {value_text(values[0])}}}`"
             )
         point[path] = values[values.index(own[key])]
+    if (spoilt := degradation(protocol)).keys() - own.keys():
+        raise SettingError(
+            f"this experiment spoils the training rows, and {entry.name} does not say that it was trained so. "
+            "Train it on the labels in the `-training.csv` files of splits/, and declare that with "
+            f"`set: {settings_text(spoilt)}`. Or give the experiment its own `recipes`, without this entry"
+        )
     recipe = build(Recipe, {"method": "binary_relevance", "evaluate": override(protocol, own)})
     return Arm(str(entry.name), point, recipe, entry.predictions)

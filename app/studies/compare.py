@@ -7,13 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from labelweave.app.studies.arms import Arm
 from labelweave.app.studies.exchange import write_predictions, write_test_rows, write_training_rows
 from labelweave.app.studies.layout import Layout
 from labelweave.app.studies.outcome import Cell, Outcome
-from labelweave.app.studies.outside import read_predictions
+from labelweave.app.studies.outside_cells import outside_cells
 from labelweave.app.studies.records import Record
-from labelweave.app.studies.runs import run_of
 from labelweave.app.studies.store import Store
 from labelweave.app.studies.study import Experiment, read_study
 from labelweave.core.errors import LabelweaveError, LabelweaveWarning, listed
@@ -80,7 +78,7 @@ def compare(
         for path, tasks in layout.training_rows.items():
             write_training_rows(path, tasks)
     with stage("reading other tools' predictions"):
-        cells = {place: cell for e in experiments for place, cell in _outside_cells(e, layout).items()}
+        cells = outside_cells(experiments, layout.out / "splits")
 
     keys: dict[FoldTask, str] = {}
     stored: dict[Experiment, dict[str, Record]] = {}
@@ -129,21 +127,6 @@ def compare(
     reused = {record.path for found in stored.values() for record in found.values()}
     reused -= {record.path for record in computed.values()}
     return Comparison(outcomes, text, failures, len(computed), len(reused))
-
-
-def _outside_cells(experiment: Experiment, layout: Layout) -> dict[tuple[Arm, str], Cell]:
-    cells = {}
-    for (arm, data), tasks in experiment.tasks.items():
-        if not arm.predictions:
-            continue
-        if isinstance(file := arm.predictions[data], Path) and not file.exists():
-            raise LabelweaveError(
-                f"{file}: no such file. It should hold the predictions of {arm.family} on {data}, "
-                f"for the folds that are now in {layout.out / 'splits'}"
-            )
-        found = zip(tasks, read_predictions(file, tasks))
-        cells[arm, data] = Cell(tasks, [run_of(task, task.scored(*both)) for task, both in found])
-    return cells
 
 
 def _compute(

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from labelweave.app.studies import significance
+from labelweave.app.studies.caveats import caveats
 from labelweave.app.studies.outcome import Outcome
 from labelweave.app.studies.p_tables import why_no_row_test
 from labelweave.app.studies.statistics import LEVEL
@@ -74,7 +75,8 @@ def _best(level: Outcome) -> Iterator[str]:
     elif not np.isnan(ranks := significance.rank_summary(level)[:, -1]).all():
         yield (
             f"Over {len(level.data_names)} data sets and {count_of(len(level.metrics), 'metric')}, "
-            f"the best mean rank goes to {_leaders(level, ranks)}: {ranks.min():.2f} among {len(ranks)} recipes."
+            f"the best mean rank goes to {_leaders(level, ranks)}: "
+            f"{np.nanmin(ranks):.2f} among {np.isfinite(ranks).sum()} recipes."
         )
 
 
@@ -212,4 +214,6 @@ def findings_of(outcome: Outcome) -> list[str]:
         sentences.append(
             f"Folds failed in {count_of(failed, 'cell')} of each table, which no rank or test includes."
         )
-    return sentences
+    if unranked := [t for t, row in zip(outcome.titles, outcome.cells) if not any(c.complete for c in row)]:
+        sentences.append(f"The ranks leave out {series(unranked)}, which failed on every data set.")
+    return sentences + caveats(outcome)

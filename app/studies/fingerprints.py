@@ -4,7 +4,6 @@ import ast
 import hashlib
 import json
 import os
-import pickle
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -14,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from labelweave.app.studies.python_objects import never_again, state_of
 from labelweave.core.data.dataset import Dataset
 from labelweave.core.numerics.arrays import is_sparse
 from labelweave.core.parts.overrides import grid_points
@@ -22,6 +22,8 @@ from labelweave.plugins.methods.tuned import Tuned
 
 _OWN_VERSIONS = {"labelweave", "numpy", "scipy", *sys.stdlib_module_names} - {"__main__"}
 _INSTALLED = ("site-packages", "dist-packages")
+UNPROVABLE = "(this run)"
+"""Among the packages of a fingerprint, it marks results that no later run may reuse."""
 
 
 def arrays_checksum(arrays: Iterable[Any], ending: bytes = b"") -> str:
@@ -64,12 +66,17 @@ def described(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(described, value))
     kind = f"{type(value).__module__}.{type(value).__qualname__}"
-    if _is_estimator(value):
-        return {"class": kind, "parameters": described(value.get_params(deep=False))}
-    try:
-        return {"class": kind, "pickle": hashlib.sha256(pickle.dumps(value)).hexdigest()}
-    except (pickle.PickleError, TypeError, AttributeError):  # Nothing shows that it is the same next time.
-        return {"class": kind, "unknown": os.urandom(16).hex()}
+    parameters = {"parameters": described(value.get_params(deep=False))} if _is_estimator(value) else {}
+    return {"class": kind, **parameters, "pickle": state_of(value)[0]}
+
+
+def _may_depend_on_the_run(value: Any) -> bool:
+    """Whether what it does could change while its settings and its files stay the same."""
+    if isinstance(value, Settings):
+        return any(
+            kind.__module__ == "__main__" or "<locals>" in kind.__qualname__ for kind in type(value).__mro__
+        )
+    return not isinstance(value, str | int | float | Mapping | list | tuple | None) and not state_of(value)[1]
 
 
 def _within(value: Any) -> Iterator[Any]:
@@ -98,6 +105,8 @@ class PluginCode:
         """For each package that defines something within `settings`."""
         found: dict[str, str] = {}
         for value in _within(settings):
+            if _may_depend_on_the_run(value):
+                return {UNPROVABLE: never_again()}
             named = hasattr(value, "__qualname__")  # A class or a function.
             for owner in [value] if named else type(value).__mro__:
                 module = getattr(owner, "__module__", None) or "builtins"
@@ -126,7 +135,7 @@ class PluginCode:
         if installed and not is_plugin and (version := getattr(module, "__version__", None)):
             return str(version)  # A library such as scikit-learn, which is large and which nobody edits.
         if not (files := self._files(package)):
-            return os.urandom(16).hex()  # Typed at a prompt, it may have changed in any way.
+            return never_again()  # Typed at a prompt, it may have changed in any way.
         digests = {name: _digest(path) for name, path in files.items()}
         return hashlib.sha256(json.dumps(digests, sort_keys=True).encode()).hexdigest()
 

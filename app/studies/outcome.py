@@ -29,6 +29,7 @@ class Cell:
     tasks: list[FoldTask]
     runs: list[Run | None]
     records: list[Record | None] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)  # About another tool's file.
 
     @classmethod
     def of_records(cls, tasks: list[FoldTask], records: list[Record | None]) -> "Cell":

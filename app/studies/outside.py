@@ -18,6 +18,7 @@ from labelweave.core.pipeline.folds import FoldTask
 from labelweave.core.pipeline.opening import open_data
 
 _COUNTING = "Rows count from 1, and repeats and folds from 0"
+_STALE = "If the study's seed, folds or data changed after the file was made, make it again from splits/"
 # The apostrophe with which our own files keep a spreadsheet from reading text as a formula.
 _DEFUSING = re.compile(r"(^|[;,])'(?=[ \"]*[=+\-@])")
 
@@ -34,7 +35,7 @@ def read_predictions(file: Any, tasks: Sequence[FoldTask]) -> Iterator[tuple[Flo
     for _, table in open_data(file, whole=True):
         for line, (row, repeat, fold) in enumerate(_places(table, fold_of)):
             if problem := _misplacement(row, repeat, fold, fold_of):
-                raise DataError(f"{table.place(line)}: {problem}. {_COUNTING}")
+                raise DataError(f"{table.place(line)}: {problem}. {_COUNTING}. {_STALE}")
             if line_of[repeat, row - 1] >= 0:
                 raise DataError(f"{table.place(line)}: row {row} of repeat {repeat} is given a second time")
             line_of[repeat, row - 1] = lines_read + line
@@ -45,7 +46,7 @@ def read_predictions(file: Any, tasks: Sequence[FoldTask]) -> Iterator[tuple[Flo
         repeat = missing[0, 0]
         rows = (missing[missing[:, 0] == repeat, 1] + 1).tolist()
         raise DataError(
-            f"{source}: in repeat {repeat}, it has no prediction for the tested row {listed(rows)}"
+            f"{source}: in repeat {repeat}, it has no prediction for the tested row {listed(rows)}. {_STALE}"
         )
     scores, on = np.concatenate(score_blocks), np.concatenate(decision_blocks)
     needs_chances = "calibration_error" in map(name_of, tasks[0].recipe.evaluate.metrics)

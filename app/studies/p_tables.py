@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from labelweave.app.studies import significance
+from labelweave.app.studies.caveats import caveats
 from labelweave.app.studies.outcome import Outcome
 from labelweave.app.studies.sections import ResultTable
 from labelweave.app.studies.statistics import LEVEL
@@ -13,10 +14,17 @@ from labelweave.core.numerics.arrays import Floats
 
 
 def _pair_table(
-    level: Outcome, name: str, caption: str, columns: Sequence[Sequence[str]], notes: list[str], detail: bool
+    level: Outcome,
+    name: str,
+    caption: str,
+    columns: Sequence[Sequence[str]],
+    notes: list[str],
+    detail: bool,
+    data: list[str] | None = None,
 ) -> ResultTable:
     pairs = [f"{level.titles[a]} vs {level.titles[b]}" for a, b in significance.pairs_of(level)]
     rows = [[pair, *row] for pair, row in zip(pairs, zip(*columns))]
+    notes = notes + caveats(level, data=data)
     return ResultTable(
         name, caption, ["Pair", *level.metric_names.values()], rows, notes=notes, detail=detail
     )
@@ -52,7 +60,9 @@ def _table_on(level: Outcome, data: int) -> ResultTable:
             notes.append("With one run, it cannot see how much a recipe varies with its seed.")
         notes += [f"{reason}." for reason in [why_no_row_test(level)] if reason]
     caption = f"{test[0].upper()}{test[1:]} on {name}: p-values with Holm's correction"
-    return _pair_table(level, f"tests on {name}", caption, columns, notes, detail=len(level.data_names) > 1)
+    return _pair_table(
+        level, f"tests on {name}", caption, columns, notes, detail=len(level.data_names) > 1, data=[name]
+    )
 
 
 def why_no_row_test(level: Outcome) -> str | None:

@@ -70,7 +70,8 @@ def critical_difference_diagram(titles: list[str], test: Friedman, title: str) -
 
     Unless Friedman's test finds a difference, one bar joins them all, and there is no ruler.
     """
-    count, ranks, difference = len(titles), test.ranks, test.critical_difference
+    titles = [name for name, rank in zip(titles, test.ranks) if np.isfinite(rank)]
+    count, ranks, difference = len(titles), test.ranks[np.isfinite(test.ranks)], test.critical_difference
     groups = statistics.indistinct_groups(ranks, difference if test.rejects else np.inf)
     first_row, half = 1.0 + 0.4 * len(groups), (count + 1) // 2
     figure = new_figure(5.0, 1.2 + 0.2 * (first_row + half))
@@ -105,11 +106,11 @@ def critical_difference_diagram(titles: list[str], test: Friedman, title: str) -
 
 def _mean_ranks(outcome: Outcome) -> Any:
     ranks = rank_summary(outcome)[:, -1]
-    order = np.argsort(-ranks)
-    figure = new_figure(6.5, 0.9 + 0.28 * len(ranks))
+    order = np.argsort(-ranks)[: np.isfinite(ranks).sum()]
+    figure = new_figure(6.5, 0.9 + 0.28 * len(order))
     axes = figure.subplots()
-    axes.bar_label(axes.barh(range(len(ranks)), np.nan_to_num(ranks[order])), fmt="%.2f", padding=3)
-    axes.set_yticks(range(len(ranks)), [outcome.titles[number] for number in order])
+    axes.bar_label(axes.barh(range(len(order)), ranks[order]), fmt="%.2f", padding=3)
+    axes.set_yticks(range(len(order)), [outcome.titles[number] for number in order])
     axes.set_xlabel("mean rank over all metrics and data sets (lower is better)")
     return figure
 

@@ -91,10 +91,14 @@ def across_data_sets(level: Outcome, metric: str) -> tuple[Floats, Floats]:
 
 @dataclass(frozen=True, eq=False)
 class Friedman:
-    ranks: Floats
+    ranks: Floats  # NaN for an arm with no result.
     datasets: int
     statistic: float
     p: float
+
+    @property
+    def methods(self) -> int:
+        return int(np.isfinite(self.ranks).sum())
 
     @property
     def rejects(self) -> bool:
@@ -102,11 +106,11 @@ class Friedman:
 
     @property
     def can_reject(self) -> bool:
-        return statistics.least_friedman(len(self.ranks), self.datasets) < LEVEL
+        return statistics.least_friedman(self.methods, self.datasets) < LEVEL
 
     @property
     def critical_difference(self) -> float:
-        return statistics.critical_difference(len(self.ranks), self.datasets)
+        return statistics.critical_difference(self.methods, self.datasets)
 
     @property
     def verdict(self) -> str:
@@ -116,15 +120,16 @@ class Friedman:
 
     def against(self, control: int) -> tuple[Floats, Floats]:
         """Each rival's p-value from its mean rank, and the least that any could have. Both have Holm's correction."""
-        methods, gaps = len(self.ranks), np.delete(self.ranks - self.ranks[control], control)
+        methods, gaps = self.methods, np.delete(self.ranks - self.ranks[control], control)
         found = statistics.holm(statistics.rank_test(gaps, methods, self.datasets))
-        widest = statistics.rank_test(np.full(len(gaps), methods - 1.0), methods, self.datasets)
+        widest = statistics.rank_test(np.where(np.isnan(gaps), np.nan, methods - 1.0), methods, self.datasets)
         return found, statistics.holm(widest)
 
 
 def friedman_of(level: Outcome, metric: str) -> Friedman | None:
-    """It needs three arms, and two data sets on which all have a result."""
-    whole = statistics.whole_columns(level.losses(metric))
+    """It needs three arms with results, and two data sets on which all of those have one."""
+    losses = level.losses(metric)
+    whole = statistics.whole_columns(losses[statistics.have_results(losses)])
     if len(whole) < 3 or whole.shape[1] < 2:
         return None
-    return Friedman(statistics.mean_ranks(whole), whole.shape[1], *statistics.friedman(whole))
+    return Friedman(statistics.mean_ranks(losses), whole.shape[1], *statistics.friedman(whole))

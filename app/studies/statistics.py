@@ -17,12 +17,18 @@ def whole_columns(losses: Floats) -> Floats:
     return losses[:, ~np.isnan(losses).any(axis=0)]
 
 
+def have_results(losses: Floats) -> Bools:
+    """For each method, whether it has a result on any data set."""
+    return np.asarray(~np.isnan(losses).all(axis=1))
+
+
 def mean_ranks(losses: Floats) -> Floats:
-    """Rank 1 is the best, and ties share their ranks."""
-    whole = whole_columns(losses)
-    return (
-        np.asarray(stats.rankdata(whole, axis=0).mean(axis=1)) if whole.size else np.full(len(losses), np.nan)
-    )
+    """Rank 1 is the best, and ties share their ranks. A method with no result, or with no rival left, has NaN."""
+    ranked, ranks = have_results(losses), np.full(len(losses), np.nan)
+    whole = whole_columns(losses[ranked])
+    if whole.size and len(whole) >= min(len(losses), 2):
+        ranks[ranked] = stats.rankdata(whole, axis=0).mean(axis=1)
+    return ranks
 
 
 def friedman(losses: Floats) -> tuple[float, float]:

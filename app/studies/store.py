@@ -12,7 +12,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from labelweave.app.studies.fingerprints import PluginCode, data_checksum, described
+from labelweave.app.studies.fingerprints import UNPROVABLE, PluginCode, data_checksum, described
 from labelweave.app.studies.keys import as_it_would_be_today, key_of, rows_checksum
 from labelweave.app.studies.records import Record, Release, read_record, write_record
 from labelweave.app.studies.runs import run_of
@@ -124,6 +124,7 @@ class Store:
         if record.predates_scores:
             record = record.migrated(task.recipe.evaluate.metrics)
             is_true = self._code.unchanged_since(record.code, record.path.stat().st_mtime)
+            is_true &= not any(UNPROVABLE in code for code in (facts.code, *facts.metric_code.values()))
             has_metrics = facts.metric_code.keys() <= record.run.result.metrics.keys()
             return record if is_true and has_metrics and not whole_scores else None
         if record.code != facts.code:

@@ -1,15 +1,16 @@
 """The tables of results: the data sets, each metric, and the mean ranks."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from labelweave.app.studies import significance, statistics
+from labelweave.app.studies.caveats import caveats
 from labelweave.app.studies.outcome import Cell, Outcome
 from labelweave.app.studies.sections import ResultTable, figure_text, least_places, plain_table
-from labelweave.app.studies.wording import count_of, tally_text
+from labelweave.app.studies.wording import count_of, series, tally_text
 from labelweave.core.data.dataset import Dataset
 from labelweave.core.numerics.arrays import ratio
 from labelweave.core.pipeline.evaluation import mean_and_deviation, uncopied_mean
@@ -90,11 +91,27 @@ def _left_out_notes(level: Outcome, metric: str) -> list[str]:
     return [f"Not scored are {what}: {', '.join(counts)}." for what, counts in places.items()]
 
 
+def _unranked_notes(level: Outcome, metrics: Iterable[str]) -> list[str]:
+    """Who and what the mean ranks leave out."""
+    missing = np.isnan([level.losses(metric) for metric in metrics])
+    unranked = missing.all(axis=(0, 2))
+    gaps = missing[:, ~unranked]
+    lacking = (gaps.any(axis=1) & ~gaps.all(axis=1)).any(axis=0)
+    notes = []
+    if unranked.any() and not unranked.all():
+        who = series(level.titles[arm] for arm in np.flatnonzero(unranked).tolist())
+        notes.append(f"The ranks leave out {who}, with no whole result on any data set.")
+    if lacking.any():
+        where = series(level.data_names[data] for data in np.flatnonzero(lacking).tolist())
+        notes.append(f"The ranks leave out {where}, where some recipe has no whole result.")
+    return notes
+
+
 def _friedman_note(test: significance.Friedman) -> str:
     note = f"{test.verdict}: chi-square {test.statistic:.2f} over {test.datasets} data sets."
     if test.rejects:
         note += f" Nemenyi's critical difference is {test.critical_difference:.2f}"
-        note += ", which no gap can reach." if test.critical_difference > len(test.ranks) - 1 else "."
+        note += ", which no gap can reach." if test.critical_difference > test.methods - 1 else "."
     return note
 
 
@@ -124,7 +141,8 @@ def _metric_table(level: Outcome, metric: str) -> ResultTable:
         notes.append(_friedman_note(test))
     better = "higher" if level.metrics[metric].greater_is_better else "lower"
     caption = f"{level.metric_names[metric]} ({better} is better)"
-    notes += _left_out_notes(level, metric)
+    notes += _unranked_notes(level, [metric]) * several
+    notes += caveats(level, metric) + _left_out_notes(level, metric)
     return ResultTable(metric, caption, header, rows, least_places(losses), notes, flush_left=True)
 
 
@@ -133,7 +151,8 @@ def result_tables(level: Outcome) -> Iterator[ResultTable]:
     if len(level.arms) > 1:
         ranks = significance.rank_summary(level)
         table = plain_table("mean ranks", "Mean rank (1 is the best)", level, ranks, 2)
-        yield replace(table, header=["Recipe", *level.metric_names.values(), "All"], best=least_places(ranks))
+        header, notes = ["Recipe", *level.metric_names.values(), "All"], _unranked_notes(level, level.metrics)
+        yield replace(table, header=header, best=least_places(ranks), notes=notes + caveats(level))
 
 
 def uncopied_tables(outcome: Outcome) -> Iterator[ResultTable]:
@@ -150,7 +169,7 @@ def uncopied_tables(outcome: Outcome) -> Iterator[ResultTable]:
         )
         caption = f"{name} on the test rows with no near-copy in training"
         table = plain_table(f"{metric} without near-copies", caption, outcome, values.T, 4)
-        yield replace(table, header=["Recipe", *copied])
+        yield replace(table, header=["Recipe", *copied], notes=caveats(outcome, metric, copied))
 
 
 def tuning_tables(outcome: Outcome) -> Iterator[ResultTable]:

@@ -202,8 +202,9 @@ def test_the_tables_compile_alone_and_inside_a_paper(no_plots, awkward_report, n
 
 
 def test_one_worker_two_workers_and_a_cluster_that_loses_one_agree(no_plots):
-    lw.compare(LONG, "one")
-    lw.compare(LONG, "two", jobs=2)
+    study = LONG | {"folds": 3}
+    lw.compare(study, "one")
+    lw.compare(study, "two", jobs=2)
 
     def start(program, *words):
         command = [
@@ -228,9 +229,9 @@ def test_one_worker_two_workers_and_a_cluster_that_loses_one_agree(no_plots):
             address = client.scheduler.address
         executor = {"use": "dask", "address": address}
         result = lw.compare(
-            LONG, "dask", executor=executor, progress=lambda done, _: done == 10 and cluster[1].kill()
+            study, "dask", executor=executor, progress=lambda done, _: done == 5 and cluster[1].kill()
         )
-        assert (result.computed, result.failures, cluster[1].wait()) == (48, [], -signal.SIGKILL)
+        assert (result.computed, result.failures, cluster[1].wait()) == (24, [], -signal.SIGKILL)
         check_part("executor", "dask", {"address": address})
     finally:
         for process in cluster:

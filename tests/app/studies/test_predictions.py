@@ -210,16 +210,16 @@ def test_an_estimator_copes_with_one_label_unknown_cells_and_sparse_rows():
     assert lw.evaluate(boosted, (X, Y[:, :1]), folds=2).predictions.scores.shape == (60, 1)
 
 
-def test_estimators_that_print_alike_are_told_apart_and_take_their_own_paths():
+def test_estimators_that_print_alike_are_told_apart_and_take_their_own_paths(monkeypatch):
     saved(rows=60)
 
-    class Terse(KNeighborsClassifier):
-        def __repr__(self):
-            return "Terse()"
+    def wrapped(k):
+        return OneVsRestClassifier(KNeighborsClassifier(k))
 
-    entries = [{"estimator": Terse(1), "name": "a"}, {"estimator": Terse(9), "name": "b"}]
+    monkeypatch.setattr(OneVsRestClassifier, "__repr__", lambda self: "Terse()")
+    entries = [{"estimator": wrapped(1), "name": "a"}, {"estimator": wrapped(9), "name": "b"}]
     entries += [
-        {"estimator": Terse(1), "name": "c", "set": {"n_neighbors": 9}},
+        {"estimator": wrapped(1), "name": "c", "set": {"estimator__n_neighbors": 9}},
         {"recipe": lw.load_recipe("br"), "name": "e"},
     ]
     assert lw.compare(SMALL | {"recipes": entries}, "out").computed == 9

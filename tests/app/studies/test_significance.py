@@ -113,7 +113,7 @@ def test_a_control_is_tested_against_each_rival_and_a_hopeless_test_says_so():
     assert (best.count("○"), best.split()[-1], "●" in control) == (7, "0/0/7", False)
     assert (worst.count("●"), worst.split()[-1]) == (7, "7/0/0")
     wilcoxon = table(text, "Wilcoxon's test")
-    assert [line.split()[-1] for line in wilcoxon[1:]] == ["0.078"] * 5 + ["0.078."]
+    assert [line.split()[-1] for line in wilcoxon[1:7]] == ["0.078"] * 5 + ["0.078."]
     assert table(text, "Mean ranks against the control")[5].split() == ["m1", "vs", "m5", "<", "0.001"]
     assert "m1 is better than m5 in Hamming loss" in text.partition("The data sets")[0]
     assert "0/0/7 against m0" in text
