@@ -74,7 +74,7 @@ def labelling_run(recipe, data, seed, suggested, start=100, batch=50, batches=4)
     )
 
 
-def suggestions(runs=40):
+def suggestions(runs=20):
     columns = [
         f"{metric}: random / suggested (gain)" for metric in ("average precision", "micro-F1", "Hamming loss")
     ]

@@ -93,7 +93,7 @@ def accepted(runs=30):
             )
 
 
-def picks(runs=8):
+def picks(runs=10):
     heading(
         f"Micro-F1 on the test rows, {runs} runs",
         *(

@@ -8,6 +8,7 @@ import numpy as np
 from labelweave.app.insight.rows import all_rows
 from labelweave.app.insight.trust import Trust
 from labelweave.core import (
+    FEWEST_ROWS,
     Bools,
     Classifier,
     DataError,
@@ -26,8 +27,7 @@ from labelweave.core.pipeline.encoding import Encoding
 
 _CANDIDATES = 2500
 _LABELLED = 1500
-_SHARPNESS = 1.5
-_NOISE = 1.0
+_NOISE = 0.8
 _SAME = 1e-5
 _LAST_RESORT = 1e-30
 
@@ -40,6 +40,8 @@ def uncertainty(margins: Floats) -> Floats:
 
 def doubt_of(model: Model, scores: Floats, margins: Floats) -> Floats:
     """For each row, the summed variance of its labels. Without held-out rows, the margins stand in for it."""
+    if model.labelled_rows < FEWEST_ROWS:  # Such a model's doubts are a worse guide than none.
+        return np.ones(len(scores))
     if not (model.record and model.record.held_out):
         return uncertainty(margins)
     probabilities = Trust(model.record.held_out).probabilities(scores, margins > 0)
@@ -59,6 +61,13 @@ class Encoded:
 
     def take(self, rows: Index) -> Matrix:
         return self.encoding.transform(self.table[rows]) if self._whole is None else self._whole[rows]
+
+    def parts(self, rows: Index) -> tuple[Matrix, ...]:
+        """The columns that describe the rows themselves, which their matches with the labels' names do not."""
+        if not isinstance(X := self.take(rows), Split):
+            return (X,)
+        _, kinds, widths = zip(*(view for _, coder in self.encoding.vector_coders for view in coder.views()))
+        return X.plain, X.vectors[:, np.repeat(np.array(kinds) != "names", widths)]
 
     def decide(self, model: Model, rows: Index) -> tuple[Floats, Floats]:
         return (
@@ -100,7 +109,7 @@ def most_useful(
     by_doubt = np.lexsort((rng.exponential(size=len(pool)) / weights, last))
     sample, rest = np.sort(by_doubt[:_CANDIDATES]), by_doubt[_CANDIDATES:]
     observed = np.sort(rng.permutation(labelled)[:_LABELLED])
-    covariance, squared = _covariance(encoded.take(np.append(pool[sample], observed)), len(sample))
+    covariance, squared = _covariance(encoded.parts(np.append(pool[sample], observed)), len(sample))
     # A small share of the pool was drawn in proportion to doubt, so it needs little more weight.
     weights = weights[sample] ** max(len(sample) / len(pool), 0.3)
     are_copies = squared[: len(sample)] <= _SAME * squared.mean()
@@ -112,11 +121,10 @@ def most_useful(
     return np.append(sample[picks], rest)[:n]
 
 
-def _covariance(X: Matrix, count: int) -> tuple[Floats, Floats]:
+def _covariance(parts: tuple[Matrix, ...], count: int) -> tuple[Floats, Floats]:
     """That of the first `count` rows, given the others; and all rows' squared distances."""
-    parts = (X.plain, X.vectors) if isinstance(X, Split) else (X,)
     squared = reduce(np.add, (Points(part).squared_from(part) for part in parts))
-    spread = float(squared.mean()) / _SHARPNESS or 1.0
+    spread = float(squared.mean()) or 1.0
     kernel = gaussian(squared, spread).astype(float)
     between, observed = kernel[count:, :count], kernel[count:, count:]
     explained = np.linalg.solve(np.linalg.cholesky(observed + _NOISE * np.eye(len(observed))), between)
