@@ -1,5 +1,7 @@
 """Accuracy of the recipes, and of `suggest` in a simulation."""
 
+from dataclasses import replace
+
 import numpy as np
 from common import FIVE_METRICS, SIX, heading, lw, row, run_sections
 
@@ -65,7 +67,8 @@ def labelling_run(recipe, data, seed, suggested, start=100, batch=50, batches=4)
             model = lw.load_recipe(recipe, settings).fit(X, np.where(known[:, None], Y, np.nan))
         waiting = np.flatnonzero(~known)
         if step < batches:
-            known[waiting[lw.suggest(model, X[waiting], batch)] if suggested else waiting[:batch]] = True
+            rows = replace(data.take(pool), found_labels=data.labels.take(pool).hide(waiting))
+            known[lw.suggest(model, rows, batch) if suggested else waiting[:batch]] = True
     metrics = ["average_precision", "micro_f1", "hamming_loss"]
     return list(
         lw.measure(
