@@ -15,13 +15,19 @@ _EVENING = 0.125  # 0.5 would give all directions one variance, and so make nois
 
 
 class Profiles(View):
-    """Standardised columns, with their strongest correlations damped, at unit length."""
+    """Standardised columns, with their outliers and their strongest correlations damped, at unit length."""
 
     means: Floats
+    scales: Floats
     mixing: Floats
 
     def of(self, X: Matrix) -> Matrix:
-        return unit_rows((dense(X) - self.means) @ self.mixing)
+        return unit_rows(_bounded(dense(X) - self.means, self.scales) @ self.mixing)
+
+
+def _bounded(centred: Floats, scales: Floats) -> Floats:
+    """In standard deviations, bent so as never to pass two."""
+    return np.asarray(2 * np.tanh(centred * scales / 2))
 
 
 def profiles_of(samples: Samples, label_count: int) -> list[View]:
@@ -33,6 +39,6 @@ def profiles_of(samples: Samples, label_count: int) -> list[View]:
     X = dense(samples.X)
     means, deviations = X.mean(axis=0), X.std(axis=0)
     scales = ratio(np.ones(width), deviations * (deviations > 1e-9))
-    standardised = (X - means) * scales
+    standardised = _bounded(X - means, scales)
     variances, directions = np.linalg.eigh(standardised.T @ standardised / len(X))
-    return [Profiles(means, scales[:, None] * directions * (variances + 0.02) ** -_EVENING)]
+    return [Profiles(means, scales, directions * (variances + 0.02) ** -_EVENING)]
