@@ -41,4 +41,8 @@ method:
       min_unlabelled: 0.2
       max_all_rows: 50000  # Exact neighbours, which sparse rows need, cost the square of this.
       method: {use: propagation, propagator: {use: sylvester, alpha: 0.7, beta: 0}}
+  # With over 500 labels, the first of these that suits the data takes the members' place.
+  many_labels:
+    - {name: shared kernel, method: shared_kernel, max_rows: 15000, max_cells: 16000000}
+    - {name: label tree, method: label_tree}
 thresholder: {use: tuned, goal: micro_f1}

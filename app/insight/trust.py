@@ -9,7 +9,7 @@ import numpy as np
 from labelweave.core import Bools, Floats, Index
 from labelweave.core.numerics.arrays import logit, ratio, sigmoid
 from labelweave.core.numerics.linear_models import fit_linear
-from labelweave.core.pipeline.estimate import share_interval
+from labelweave.core.pipeline.figures import share_interval
 from labelweave.core.pipeline.record import HeldOut
 
 FEWEST_WITNESSES = 30

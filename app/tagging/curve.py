@@ -3,7 +3,8 @@
 import numpy as np
 
 from labelweave.core import FEWEST_ROWS, Thresholder, Trial, counted, shuffled_by_group
-from labelweave.core.pipeline.estimate import figures_of, judge
+from labelweave.core.pipeline.figures import figures_of
+from labelweave.core.pipeline.judging import judge
 from labelweave.core.pipeline.record import HeldOut
 
 _SHARES = (0.125, 0.25, 0.5, 0.75)

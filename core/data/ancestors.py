@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from labelweave.core.data.hierarchy import Hierarchy
+from labelweave.core.data.label_cells import Positives, held
 from labelweave.core.data.labels import Labels
 from labelweave.core.data.table import name_key
-from labelweave.core.numerics.arrays import Bools
+from labelweave.core.numerics.arrays import Bools, Matrix, marked_cells
 
 
 def with_ancestors(labels: Labels, hierarchy: Hierarchy | None) -> Labels:
@@ -18,9 +19,22 @@ def with_ancestors(labels: Labels, hierarchy: Hierarchy | None) -> Labels:
         spelt = {name_key(name): name for name in labels.names}
         names = tuple(spelt.get(name_key(name), name) for name in hierarchy.names)
         hierarchy = replace(hierarchy, names=names).among(labels.names)
+    if isinstance(cells := labels.cells, Positives) and cells.columns.all():
+        return replace(
+            labels,
+            cells=held(_lifted(cells.listed, hierarchy), cells.rows, cells.columns),
+            hierarchy=hierarchy,
+        )
     positive = hierarchy.lifted(labels.positive)
     known = labels.known | positive | _settled_by_children(labels.known, hierarchy)
-    return replace(labels, positive=positive, known=known, hierarchy=hierarchy)
+    return replace(labels.with_cells(positive, known), hierarchy=hierarchy)
+
+
+def _lifted(listed: Matrix, hierarchy: Hierarchy) -> Matrix:
+    to_parents = marked_cells(hierarchy.children, hierarchy.parents, (len(hierarchy.names),) * 2)
+    for _ in range(hierarchy.depth - 1):
+        listed = listed + listed @ to_parents
+    return listed
 
 
 def _settled_by_children(known: Bools, hierarchy: Hierarchy) -> Bools:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from labelweave.core.data.ancestors import with_ancestors
 from labelweave.core.data.cells import unguarded
@@ -92,29 +93,32 @@ class LabelList(Fitted):
 
         A new tag is unknown wherever it is not on, unless `checked` has a row's own no for it.
         """
-        check_label_size(len(table), len(self.tags), table.source)
-        positive, known = np.zeros((2, len(table), len(self.tags)), bool)
+        check_label_size(0, len(self.tags), table.source)
         if labels is None:
-            return Labels(positive, known, self.tags, from_tags=True, hierarchy=self.hierarchy)
+            nothing = sparse.csr_array((len(table), len(self.tags)))
+            return Labels.listing(nothing, self.tags, np.zeros(len(table), bool), from_tags=True)
         places = {name_key(tag): place for place, tag in enumerate(self.tags)}
         if unlisted := [j for j, name in enumerate(labels.names) if name_key(name) not in places]:
             names, first_row = (
                 [labels.names[j] for j in unlisted],
-                int(labels.positive[:, unlisted[0]].argmax()),
+                int(labels.listed[:, unlisted[:1]].toarray().argmax()),
             )
             raise DataError(
                 f"{table.place(first_row)}: the label list lacks the tag {listed(names)}. "
                 f"{nearest_name(names[0], self.tags)} Correct it, or add it to the list"
             )
         own = [places[name_key(name)] for name in labels.names]
-        known[:] = labels.is_labelled[:, None] & labels.from_tags
-        positive[:, own], known[:, own] = labels.positive, labels.known
-        said_no = np.zeros_like(known)
-        if checked is not None and not checked.from_tags:
-            said_no[:, own] = checked.negative
-        own_labels = Labels(positive, known, self.tags, from_tags=labels.from_tags)
-        implied = with_ancestors(own_labels, self.hierarchy or labels.hierarchy)
-        return replace(implied, known=implied.known & (~np.array(self.new) | implied.positive | said_no))
+        implied = with_ancestors(
+            labels.among(self.tags, own, labels.from_tags), self.hierarchy or labels.hierarchy
+        )
+        if not any(self.new):
+            return implied
+        if checked is None or checked.from_tags:
+            return implied.without_negatives_of(np.array(self.new))
+        said_no = checked.among(self.tags, own, False).negative
+        return implied.with_cells(
+            implied.positive, implied.known & (~np.array(self.new) | implied.positive | said_no)
+        )
 
     @property
     def new_tags(self) -> list[str]:

@@ -85,6 +85,26 @@ def take_columns(X: Matrix, columns: Index) -> Matrix:
     return X[:, columns] if is_sparse(X) else X.take(columns, axis=1)
 
 
+def used_columns(X: Matrix) -> tuple[Index, Matrix]:
+    """The columns in which a sparse X stores anything, and X with only those."""
+    is_used = np.zeros(X.shape[1], bool)
+    is_used[X.indices] = True
+    columns, places = np.flatnonzero(is_used), np.empty(X.shape[1], X.indices.dtype)
+    places[columns] = np.arange(len(columns))
+    return columns, sparse.csr_array((X.data, places[X.indices], X.indptr), shape=(X.shape[0], len(columns)))
+
+
+def rounded(values: Floats, precision: Any = np.float32) -> Floats:
+    """With no more digits than that type holds, so that a model file stores them in it."""
+    limit = np.finfo(precision).max
+    return np.asarray(np.where(np.abs(values) < limit, values.clip(-limit, limit).astype(precision), values))
+
+
+def compact(values: Floats) -> Floats:
+    """Rounded to float32 if that saves a model file a quarter of a megabyte."""
+    return rounded(values) if values.size >= 2**16 else values
+
+
 def take_rows(X: Matrix, rows: Index) -> Matrix:
     """X[rows] for ascending rows, with no copy when they are all of X."""
     return X if len(rows) == X.shape[0] else X[rows]
@@ -101,6 +121,11 @@ def row_lists(values: Floats, columns: Index, width: int) -> Matrix:
     """Sparse (n, width) whose row i holds values[i] at columns[i]. Both are (n, k)."""
     n, k = columns.shape
     return sparse.csr_array((values.ravel(), columns.ravel(), np.arange(n + 1) * k), shape=(n, width))
+
+
+def marked_cells(rows: Index, columns: Index, shape: tuple[int, ...]) -> Matrix:
+    """A sparse array of booleans that is true at those cells."""
+    return sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), shape=shape)
 
 
 def first_duplicates(X: Matrix) -> Index:

@@ -48,14 +48,14 @@ def group_batches(groups: Index, bytes_per_row: float) -> Iterator[Index]:
         )
 
 
-def _grams(vectors: Floats) -> Floats:
+def group_grams(vectors: Floats) -> Floats:
     """The inner products (g, s, s) within each group's vectors (g, s, d)."""
     if vectors.shape[1] == 1:
         return np.asarray(np.einsum("gsd,gsd->gs", vectors, vectors)[:, :, None])
     return np.asarray(vectors @ vectors.transpose(0, 2, 1))
 
 
-def _solve_each(systems: Floats, rhs: Floats) -> Floats:
+def solve_each(systems: Floats, rhs: Floats) -> Floats:
     return np.asarray(rhs / systems if systems.shape[1] == 1 else np.linalg.solve(systems, rhs))
 
 
@@ -70,7 +70,7 @@ def exact_ridge(system: Floats, T: Floats, known: Bools, groups: Index) -> tuple
     factor = lapack.dpotrf(system.T, lower=1, overwrite_a=1)[0]
     M = lapack.dtrtri(factor, lower=1, overwrite_c=1)[0]
     batches = list(group_batches(groups, 8 * len(T)))
-    inverse_blocks = [_grams(M.T[rows]) for rows in batches]
+    inverse_blocks = [group_grams(M.T[rows]) for rows in batches]
     projected = blas.dtrmm(1.0, M, T, lower=1)
     residuals, whole = np.empty(T.shape), np.flatnonzero(known.all(axis=0))
 
@@ -84,13 +84,13 @@ def exact_ridge(system: Floats, T: Floats, known: Bools, groups: Index) -> tuple
         own = blas.dtrmv(M, projected[:, label], lower=1, trans=1) * ~unknown
         for rows, blocks in zip(batches, inverse_blocks):
             placeholders = unknown[rows][:, :, None] * np.eye(rows.shape[1])  # H has no row for them.
-            reduced = blocks - _grams(V[rows]) + placeholders
-            residuals[rows, label] = _solve_each(reduced, own[rows][:, :, None])[:, :, 0]
+            reduced = blocks - group_grams(V[rows]) + placeholders
+            residuals[rows, label] = solve_each(reduced, own[rows][:, :, None])[:, :, 0]
 
     coefficients = np.ascontiguousarray(blas.dtrmm(1.0, M, projected, lower=1, trans_a=1)) * known
     for rows, blocks in zip(batches, inverse_blocks):
         cells = rows[:, :, None], whole
-        residuals[cells] = _solve_each(blocks, coefficients[cells])
+        residuals[cells] = solve_each(blocks, coefficients[cells])
     return coefficients, (T - residuals) * known
 
 
@@ -99,10 +99,12 @@ def _left_out_residuals(features: Floats, shrink: Floats, residuals: Floats) -> 
     size, rank = features.shape[1:]
     scaled, nearly_one = features * np.sqrt(shrink), 1 + 1e-6
     if size <= rank:
-        return _solve_each(nearly_one * np.eye(size) - _grams(scaled), residuals)
+        return solve_each(nearly_one * np.eye(size) - group_grams(scaled), residuals)
     # For a group of more rows than the rank, Woodbury's identity gives the smaller system.
     turned = scaled.transpose(0, 2, 1)
-    return residuals + scaled @ _solve_each(nearly_one * np.eye(rank) - _grams(turned), turned @ residuals)
+    return residuals + scaled @ solve_each(
+        nearly_one * np.eye(rank) - group_grams(turned), turned @ residuals
+    )
 
 
 class KernelRidgeProblem:

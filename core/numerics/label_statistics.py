@@ -48,6 +48,11 @@ def entropy_order(entropies: Floats) -> Index:
     return order
 
 
+def label_totals(cells: Bools, columns: Index | None, count: int) -> Index:
+    """How many of `cells` each label has. They are (n, count), or (n, k) with the label at each place in `columns`."""
+    return np.asarray(cells.sum(axis=0) if columns is None else np.bincount(columns[cells], minlength=count))
+
+
 def area_under_curve(positives: Floats, negatives: Floats) -> float:
     """The chance that a positive outscores a negative. A tie counts as half."""
     if not len(positives) or not len(negatives):

@@ -4,13 +4,15 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar, TypeVar
 
+import numpy as np
 from numpy.random import Generator
 
 from labelweave.core.data.files import Source
 from labelweave.core.data.labels import Labels
 from labelweave.core.data.samples import Samples
 from labelweave.core.data.table import Table
-from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix
+from labelweave.core.numerics.arrays import Bools, Floats, Index, Matrix, ratio
+from labelweave.core.numerics.budget import require_memory, row_blocks
 from labelweave.core.parts.results import (
     Centres,
     ColumnCoder,
@@ -22,7 +24,8 @@ from labelweave.core.parts.results import (
     Scorer,
     TextContext,
 )
-from labelweave.core.parts.settings import Part
+from labelweave.core.parts.settings import Part, name_of
+from labelweave.core.parts.shortlist import Shortlist
 
 Result = TypeVar("Result")
 
@@ -93,6 +96,25 @@ class Metric(Part, kind="metric"):
         """Two numbers for each row, if the metric is the ratio of their sums. A test over rows is then faster."""
         return None
 
+    def measure_shortlist(self, truth: Labels, listed: Shortlist, training: Labels | None) -> float:
+        """Its value if the labels that a row does not list score 0 and are off. Override it where that saves work."""
+        sums = np.zeros(2)
+        for block in row_blocks(len(truth), 64 * truth.count):
+            scores, margins = listed[block].spread(truth.count)
+            part = truth.take(np.arange(block.start, block.stop))
+            if self.needs_training or (terms := self.row_terms(part, scores, margins > 0)) is None:
+                break
+            sums += np.sum(terms, axis=1)
+        else:
+            return float(ratio(sums[0], sums[1], np.nan))
+        require_memory(
+            64.0 * len(truth) * truth.count, f"{name_of(self)}, which looks at all cells together,"
+        )
+        scores, margins = listed.spread(truth.count)
+        if training is None:
+            return self.measure(truth, scores, margins > 0)
+        return self.measure_with_training(truth, scores, margins > 0, training)
+
     def skipped(self, truth: Labels) -> dict[str, int]:
         """Counts of what the metric leaves out, keyed by a description."""
         return {}
@@ -112,6 +134,15 @@ class Method(Part, kind="method"):
     """Whether it uses `train.weights`, or hands them on to its parts. If not, fitting on weighted rows is refused."""
 
     @property
+    def takes_many_labels(self) -> bool:
+        """Whether it copes with thousands of labels. If not, a model that would be too large is refused."""
+        return False
+
+    def stored_numbers(self, rows: int, columns: int, labels: int) -> float:
+        """About how many numbers its model would hold."""
+        return float(columns * labels)
+
+    @property
     def reads_vectors(self) -> bool:
         """If true, X is a `Split` where it has blocks of vectors, and the method also gets every label of
         `train.named`, with or without examples."""
@@ -128,7 +159,8 @@ class Method(Part, kind="method"):
     def fit_held_out(self, train: Samples, labels: Labels, rng: Generator) -> tuple[Predictor, Floats] | None:
         """The predictor, and each row's scores without its group's labels, if that is cheaper than folds.
 
-        A method that defines this is fitted by it, in place of `fit_method`.
+        A method that defines this is fitted by it, in place of `fit_method`. It may leave out the scores of
+        all unlabelled rows.
         """
         return None
 

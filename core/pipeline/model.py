@@ -1,7 +1,9 @@
 """A whole fitted pipeline, from a table to scores and decisions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import reduce
+from numbers import Integral
 
 import numpy as np
 
@@ -15,21 +17,26 @@ from labelweave.core.data.leaks import left_out_remarks
 from labelweave.core.data.near_copies import texts_recur, whole_texts
 from labelweave.core.data.samples import Samples
 from labelweave.core.data.table import Table
-from labelweave.core.errors import DataError, listed
+from labelweave.core.errors import DataError, LabelweaveError, listed
 from labelweave.core.numerics.arrays import Floats, Index, Matrix, join_rows
 from labelweave.core.numerics.budget import require_memory, row_blocks
 from labelweave.core.numerics.stopping import shortfalls, solver_stops
 from labelweave.core.parts.fitted import Fitted, walk_fitted
 from labelweave.core.parts.results import Predictor
+from labelweave.core.parts.shortlist import MANY_LABELS, SHORTLIST, Shortlist
 from labelweave.core.pipeline.encoding import Encoding, fit_encoding
-from labelweave.core.pipeline.estimate import Effort, Estimate, estimate_quality, judge
+from labelweave.core.pipeline.estimate import Estimate, estimate_quality
+from labelweave.core.pipeline.judging import Effort, judge
+from labelweave.core.pipeline.leading import leading
 from labelweave.core.pipeline.profile import Profile
 from labelweave.core.pipeline.recipe import Recipe
 from labelweave.core.pipeline.record import Record, fingerprints
+from labelweave.core.pipeline.sizes import names_fit, require_modest_model, require_room
 from labelweave.core.pipeline.training import FEWEST_ROWS, Trial
 from labelweave.core.progress import stage
 
 _EDGE = 1e-15
+_TOP_ADVICE = "predict_top, predict_tags and --top need far less"
 _RECURRING = (
     "A few texts make up most rows. Any figure of quality assumes that new rows will repeat them too; "
     "if they will not, name the text column with --groups."
@@ -63,20 +70,52 @@ class Model(Fitted):
 
     def decide(self, table: Table) -> tuple[Floats, Floats]:
         """Scores strictly inside (0, 1) and margins, for a table that conforms to the schema."""
+        rows, count = len(table), len(self.label_names)
+        if count > MANY_LABELS:
+            require_memory(
+                48.0 * rows * count, f"scoring {rows:,} rows for all {count:,} labels ({_TOP_ADVICE})"
+            )
+        return self.decide_encoded(self._encoded(table, count))
+
+    def _encoded(self, table: Table, scores_for_a_row: int) -> Iterator[Matrix]:
         vector_width = sum(width for _, coder in self.encoding.vector_coders for _, _, width in coder.views())
-        row_bytes = 64 * (table.shape[1] ** 0.5 + len(self.label_names)) + 4 * vector_width
+        row_bytes = 64 * (table.shape[1] ** 0.5 + scores_for_a_row) + 4 * vector_width
         blocks = list(row_blocks(len(table), row_bytes, 2**26))
-        parts = [table] if len(blocks) == 1 else (table[block] for block in blocks)
-        return self.decide_encoded(map(self.encoding.transform, parts))
+        return map(
+            self.encoding.transform, [table] if len(blocks) == 1 else (table[block] for block in blocks)
+        )
 
     def decide_encoded(self, parts: Iterable[Matrix]) -> tuple[Floats, Floats]:
         scores, margins = zip(*map(self.predictor.decide, parts))
-        joined = join_rows(scores)
-        if not -1e-6 <= joined.min(initial=0.5) <= joined.max(initial=0.5) <= 1 + 1e-6:
-            raise ValueError(
-                f"a Predictor's scores must be from 0 to 1, not {joined.min():g} to {joined.max():g}"
-            )
-        return np.minimum(np.maximum(joined, _EDGE), 1 - _EDGE), join_rows(margins)
+        return _inside(join_rows(scores)), join_rows(margins)
+
+    def shortlist(self, table: Table, k: int) -> Shortlist:
+        """Each row's k best labels and any others that are on, best first, with no array of rows by labels."""
+        return self.shortlist_encoded(self._encoded(table, min(len(self.label_names), SHORTLIST)), k)
+
+    def shortlist_encoded(self, parts: Iterable[Matrix], k: int) -> Shortlist:
+        count = len(self.label_names)
+        listed = Shortlist.joined([leading(self.predictor, X, count, min(k, count)) for X in parts])
+        return replace(listed, scores=_inside(listed.scores))
+
+    def top(self, table: Table, k: int) -> tuple[Index, Floats]:
+        """The numbers and scores of each row's k best labels, best first; of all, if there are fewer."""
+        if not isinstance(k, Integral) or k < 1:
+            raise LabelweaveError(f"the number of best labels must be a whole number, at least 1, not {k!r}")
+        listed, k = self.shortlist(table, k), min(k, len(self.label_names))
+        labels = listed.labels[:, :k]
+        for row in np.flatnonzero(labels[:, -1] < 0):  # The labels that a row never reached all score alike.
+            is_filler = labels[row] < 0
+            labels[row, is_filler] = np.setdiff1d(np.arange(k), labels[row])[: is_filler.sum()]
+        return labels, listed.scores[:, :k]
+
+
+def _inside(scores: Floats) -> Floats:
+    if not -1e-6 <= scores.min(initial=0.5) <= scores.max(initial=0.5) <= 1 + 1e-6:
+        raise ValueError(
+            f"a Predictor's scores must be from 0 to 1, not {scores.min():g} to {scores.max():g}"
+        )
+    return np.minimum(np.maximum(scores, _EDGE), 1 - _EDGE)
 
 
 def fit_model(
@@ -97,16 +136,14 @@ def fit_with_trial(
     if len(origin) < len(data.table):  # A row of weight 0 is as if it were not there.
         data = data.take(origin)
     table, labels, row_count = data.table, data.labels, len(data.table)
-    wordings = data.wordings if recipe.method.reads_vectors else ()
+    wordings = data.wordings if recipe.method.reads_vectors and names_fit(labels) else ()
     _require_examples(data, has_names=reads_names(recipe, data))
-    require_memory(
-        32.0 * table.numbers.size + 80.0 * labels.known.size,
-        f"fitting {len(table):,} rows with {table.shape[1]:,} columns and {labels.count:,} labels",
-    )
+    require_room(recipe.method, data)
     needed = _needed_rows(recipe, labels, seed)
     with stage("encoding the columns"):
         encoding, X, blocks = fit_encoding(recipe, table, wordings, needed)
         named = encoding.named(wordings)
+    require_modest_model(recipe.method, X.shape[1], labels)
     if X.shape[0] < len(table):
         data, origin = data.take(needed), origin[needed]
     table, labels, weights = data.table, data.labels, data.table.weights
@@ -169,7 +206,12 @@ def reads_names(recipe: Recipe, data: Dataset) -> bool:
     """Whether the recipe can score these labels from their names alone."""
     makes_vectors = any(encoder.makes_vectors for encoder in recipe.encode.for_role("text"))
     return bool(
-        recipe.method.reads_vectors and makes_vectors and data.table.with_role("text") and data.wordings
+        recipe.method.reads_vectors
+        and makes_vectors
+        and data.found_labels
+        and names_fit(data.labels)
+        and data.table.with_role("text")
+        and data.wordings
     )
 
 
@@ -185,7 +227,7 @@ def _require_examples(data: Dataset, has_names: bool) -> None:
         raise DataError(
             f"{data.name}: none of its {len(labels):,} rows has a known label for this recipe to learn. {advice}"
         )
-    only_examples = labels.unchecked & labels.positive.any(axis=0)
+    only_examples = labels.unchecked & (labels.positives() > 0)
     if data.label_list and (
         new := [tag for tag, flag in zip(labels.names, only_examples & data.label_list.new) if flag]
     ):

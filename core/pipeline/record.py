@@ -17,7 +17,7 @@ from labelweave.core.parts.fitted import Fitted
 Hashes = NDArray[np.uint32]
 _ON, _POSITIVE, _KNOWN, _SOLE = 1, 2, 4, 8
 _MOST_STORED_CELLS = 1_000_000
-_EDGE = 1e-12
+_EDGE, _LEAST_LOGIT = 1e-12, -27.6
 
 
 def text_hashes(texts: Iterable[str]) -> Hashes:
@@ -58,21 +58,30 @@ class HeldOut(Fitted):
     """Labelled rows' scores and decisions, each made without the labels of the row's group.
 
     `rows` are their places in the training data, and `flags` (n, q) has a bit for each of the properties below.
+    With many labels the arrays are (n, k), and `columns` has the label at each place, or -1.
     """
 
     rows: Index
     groups: Index
     logits: Floats
     flags: NDArray[np.uint8]
+    columns: Index | None = None
 
     @classmethod
     def of(
-        cls, rows: Index, groups: Index, scores: Floats, on: Bools, truth: Labels, sole: Any = False
+        cls,
+        rows: Index,
+        groups: Index,
+        scores: Floats,
+        on: Bools,
+        truth: Labels,
+        sole: Any = False,
+        columns: Index | None = None,
     ) -> Self:
         flags = np.zeros(on.shape, np.uint8)
         for bit, cells in (_ON, on), (_POSITIVE, truth.positive), (_KNOWN, truth.known), (_SOLE, sole):
             flags |= np.uint8(bit) * cells
-        return cls(rows, groups, logit(np.clip(scores, _EDGE, 1 - _EDGE)).astype(np.float16), flags)
+        return cls(rows, groups, logit(np.clip(scores, _EDGE, 1 - _EDGE)).astype(np.float16), flags, columns)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -98,8 +107,16 @@ class HeldOut(Fitted):
         """The cells of tags that no other group has and no label list names. They stand for tags not yet met."""
         return self.flags & _SOLE > 0
 
+    @property
+    def unlisted(self) -> Bools:
+        """The cells that are here only because they are true: the row's shortlist lacked them."""
+        return np.asarray((self.logits < _LEAST_LOGIT + 0.1) & (self.columns is not None))
+
     def take(self, places: Index) -> "HeldOut":
-        return HeldOut(self.rows[places], self.groups[places], self.logits[places], self.flags[places])
+        columns = None if self.columns is None else self.columns[places]
+        return HeldOut(
+            self.rows[places], self.groups[places], self.logits[places], self.flags[places], columns
+        )
 
     def at(self, rows: Index) -> "HeldOut":
         """Those rows of the training data, which must all be here."""
@@ -107,7 +124,20 @@ class HeldOut(Fitted):
         return self.take(order[self.rows[order].searchsorted(rows)])
 
     def joined(self, other: "HeldOut") -> "HeldOut":
-        return HeldOut(*map(np.concatenate, zip(self.fields().values(), other.fields().values())))
+        width = max(self.flags.shape[1], other.flags.shape[1])
+
+        def stacked(arrays: Iterable[Any], filler: float) -> Any:
+            return np.vstack(
+                [np.pad(a, ((0, 0), (0, width - a.shape[1])), constant_values=filler) for a in arrays]
+            )
+
+        return HeldOut(
+            np.append(self.rows, other.rows),
+            np.append(self.groups, other.groups),
+            stacked((self.logits, other.logits), _LEAST_LOGIT),
+            stacked((self.flags, other.flags), 0),
+            None if self.columns is None else stacked((self.columns, other.columns), -1),
+        )
 
     def trimmed(self) -> "HeldOut":
         most = max(_MOST_STORED_CELLS // self.flags.shape[1], 100)

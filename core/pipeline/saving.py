@@ -6,7 +6,7 @@ import os
 import zipfile
 from contextlib import suppress
 from dataclasses import MISSING, fields
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
@@ -21,10 +21,11 @@ from labelweave.core.parts.fitted import FITTED_CLASSES, Fitted
 from labelweave.core.parts.overrides import walk_settings
 from labelweave.core.parts.registry import catalogue
 from labelweave.core.parts.settings import Part, build, filled
+from labelweave.core.pipeline.packing import packed, unpacked
 from labelweave.core.pipeline.recipe import Recipe
 
 FORMAT_VERSION = 3
-"""Each version so far only adds fields that have defaults, so older files open as they are."""
+"""Each version so far only adds fields with defaults, or ways to store an array, so older files open as they are."""
 
 
 def require_replaceable(path: str | os.PathLike[str]) -> None:
@@ -77,15 +78,20 @@ def _checksum(arrays: dict[str, Any]) -> bytes:
     return digest.digest()
 
 
-def _flatten(value: Any, arrays: dict[str, Any], stored: dict[int, str]) -> Any:
+def _store(arrays: dict[str, Any], array: Any) -> str:
+    arrays[name := f"a{len(arrays)}"] = array
+    return name
+
+
+def _flatten(value: Any, arrays: dict[str, Any], stored: dict[int, Any]) -> Any:
     """The JSON form of a value. Its arrays go to `arrays`, each once however often it is used."""
     if isinstance(value, Fitted):
         inner = {name: _flatten(item, arrays, stored) for name, item in value.fields().items()}
         return {"fitted": value.saved_name, "fields": inner}
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-        name = stored.setdefault(id(value), f"a{len(arrays)}")
-        arrays[name] = value
-        return {"array": name}
+        if id(value) not in stored:
+            stored[id(value)] = packed(value, partial(_store, arrays))
+        return stored[id(value)]
     if sparse.issparse(value) and value.format == "csr":
         parts = _flatten((value.data, value.indices, value.indptr), arrays, stored)
         return {"sparse": parts, "shape": [int(size) for size in value.shape]}
@@ -142,7 +148,9 @@ def _rebuild(node: Any, arrays: dict[str, Any]) -> Any:
     if not isinstance(node, dict):
         return node
     if "array" in node:
-        return arrays[node["array"]]
+        if (key := f"unpacked {node['array']}") not in arrays:  # An array that was shared is so again.
+            arrays[key] = unpacked(node, arrays)
+        return arrays[key]
     if "sparse" in node:
         matrix = sparse.csr_array(_rebuild(node["sparse"], arrays), shape=tuple(node["shape"]))
         matrix.check_format(full_check=True)  # SciPy's kernels trust their indices.

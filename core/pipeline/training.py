@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, cast
+from typing import ClassVar, cast
 
 import numpy as np
 from numpy.random import Generator
@@ -13,73 +13,35 @@ from labelweave.core.data.hierarchy import Hierarchy
 from labelweave.core.data.labels import Labels
 from labelweave.core.data.samples import Samples
 from labelweave.core.errors import LabelweaveError
-from labelweave.core.numerics.arrays import Floats, Index, Matrix
+from labelweave.core.numerics.arrays import Floats, Index, take_rows
+from labelweave.core.numerics.budget import require_memory
 from labelweave.core.parts.interfaces import Featurizer, Learner, Method
-from labelweave.core.parts.results import Influence, Predictor, Rule
+from labelweave.core.parts.results import Predictor, Rule
 from labelweave.core.parts.settings import Part, name_of
+from labelweave.core.parts.shortlist import (
+    MANY_LABELS,
+    SHORTLIST,
+    Shortlist,
+    beside_truth,
+    needs_shortlist,
+)
 from labelweave.core.pipeline.consistency import Consistent, WithAncestors, consistent_scores
 from labelweave.core.pipeline.held_out import in_proportion, inner_folds, with_their_groups
+from labelweave.core.pipeline.leading import best_in_blocks, leading
+from labelweave.core.pipeline.wrappers import Restricted, Thresholded
 from labelweave.core.progress import counted, stage
 
 FEWEST_ROWS = 10
 """With fewer labelled rows there is no estimate, and a method that has the labels' names decides by them."""
-
-
-class Restricted(Predictor):
-    """A predictor of some labels. The others, which never varied in training, get constant scores."""
-
-    inner: Predictor | None
-    columns: Index
-    constants: Floats
-
-    def widen(self, values: Floats, rest: Floats) -> Floats:
-        wide = np.tile(rest, (len(values), 1))
-        wide[:, self.columns] = values
-        return wide
-
-    def score(self, X: Matrix) -> Floats:
-        return self.widen(self.inner.score(X) if self.inner else np.empty((X.shape[0], 0)), self.constants)
-
-    def decide(self, X: Matrix) -> tuple[Floats, Floats]:
-        if self.inner is None:
-            return super().decide(X)
-        scores, margins = self.inner.decide(X)
-        return self.widen(scores, self.constants), self.widen(margins, self.constants - 0.5)
-
-    def summary(self, names: tuple[str, ...]) -> dict[str, Any]:
-        return self.inner.summary(tuple(names[j] for j in self.columns)) if self.inner else {}
-
-    def influence(self, row: Matrix) -> Influence | None:
-        found = self.inner.influence(row) if self.inner else None
-        return found and (found[0], self.widen(found[1], 0 * self.constants))
-
-
-class Thresholded(Predictor):
-    """A predictor whose decisions come from a rule. Its scores are left as they are."""
-
-    inner: Predictor
-    rule: Rule
-
-    def score(self, X: Matrix) -> Floats:
-        return self.inner.score(X)
-
-    def decide(self, X: Matrix) -> tuple[Floats, Floats]:
-        scores = self.inner.score(X)
-        return scores, self.rule.margins(scores)
-
-    def summary(self, names: tuple[str, ...]) -> dict[str, Any]:
-        return self.inner.summary(names) | self.rule.summary(names)
-
-    def influence(self, row: Matrix) -> Influence | None:
-        return self.inner.influence(row)
+_SAMPLED_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A predictor, with the labelled rows' held-out scores if its method gave them in the same fit."""
+    """A predictor, with its method's own held-out scores if it gave them in the same fit."""
 
     predictor: Predictor
-    held_out: Floats | None = None
+    own_scores: Floats | None = None
 
 
 class Trial:
@@ -96,6 +58,7 @@ class Trial:
         self.hierarchy = hierarchy
         self._fits: dict[str, Fit | None] = {}
         self._out_of_fold: dict[int, Floats] = {}
+        self._listed: tuple[Index, Shortlist] | None = None
         named = samples.named if method.reads_vectors else None
         self.modelled = labels.varied | (False if named is None else named.places_of(labels.names) >= 0)
         """For each label, whether the method scores it. The others get constant scores."""
@@ -115,7 +78,7 @@ class Trial:
 
     @cached_property
     def _constants(self) -> Floats:
-        return np.asarray(self.labels.positive.any(axis=0), float)
+        return np.asarray(self.labels.positives() > 0, float)
 
     def _for_all_labels(self, inner: Predictor) -> Predictor:
         if not isinstance(inner, Predictor):
@@ -129,9 +92,18 @@ class Trial:
         if not len(self._columns) or not (found := self.method.fit_held_out(*self._given, rng)):
             return None
         labelled = self._rows.searchsorted(self.labels.labelled_rows)
-        scores = np.tile(self._constants, (len(labelled), 1))
-        scores[:, self._columns] = found[1][labelled]
-        return Fit(self._for_all_labels(found[0]), consistent_scores(scores, self.hierarchy))
+        return Fit(self._for_all_labels(found[0]), take_rows(found[1], labelled))
+
+    def _widened(self, own_scores: Floats) -> Floats:
+        """From the method's scores to those of all labels."""
+        scores = self._room_for(len(own_scores))
+        scores[:, self._columns] = own_scores
+        return consistent_scores(scores, self.hierarchy)
+
+    def _room_for(self, rows: int) -> Floats:
+        count = self.labels.count
+        require_memory(32.0 * rows * count, f"holding the scores of {rows:,} rows for all {count:,} labels")
+        return np.tile(self._constants, (rows, 1))
 
     def _without_scores(self) -> Fit:
         if not len(self._columns):
@@ -148,8 +120,13 @@ class Trial:
         return self._fits[fit.__name__]
 
     @property
+    def fit_with_scores(self) -> Fit | None:
+        """None, at no cost, if the method has no held-out scores of its own."""
+        return self._once(self._with_scores)
+
+    @property
     def fit(self) -> Fit:
-        return cast(Fit, self._once(self._with_scores) or self._once(self._without_scores))
+        return cast(Fit, self.fit_with_scores or self._once(self._without_scores))
 
     def predictor(self) -> Predictor:
         return self.fit.predictor
@@ -175,24 +152,61 @@ class Trial:
 
     def held_out_scores(self, folds: int) -> Floats:
         """Scores of the labelled rows, each made without its group's labels. Shape (labelled rows, q)."""
-        if (fit := self._once(self._with_scores)) and fit.held_out is not None:
-            return fit.held_out
+        if (fit := self.fit_with_scores) and fit.own_scores is not None:
+            return self._widened(fit.own_scores)
         if folds not in self._out_of_fold:
             labelled = self.labels.labelled_rows
-            scores = np.empty((len(labelled), self.labels.count))
+            scores = self._room_for(len(labelled))
             for rows in counted("inner fold", self.folds(folds)):
                 scores[labelled.searchsorted(rows)] = self.hidden_scores(rows)
             self._out_of_fold[folds] = scores
         return self._out_of_fold[folds]
 
+    @property
+    def uses_shortlists(self) -> bool:
+        """Whether there are so many labels that held-out rows are best judged by `held_out_shortlist`."""
+        is_large = len(self._columns) > MANY_LABELS or needs_shortlist(len(self.labels), self.labels.count)
+        return is_large and self.method.takes_many_labels
+
+    @property
+    def shortlist_length(self) -> int:
+        usual = self.labels.positives().sum() / max(len(self.labels.labelled_rows), 1)
+        return max(SHORTLIST, int(4 * usual))
+
+    def held_out_shortlist(self) -> tuple[Index, Shortlist]:
+        """Labelled rows, and their best labels as scored without their groups' labels.
+
+        These are all rows if the method has held-out scores of its own, and otherwise one more fit's sample.
+        """
+        if self._listed is None:
+            rows, count, k = self.labels.labelled_rows, self.labels.count, self.shortlist_length
+            if (own := self.fit.own_scores) is None:
+                rows = np.sort(self.folds(max(10, len(rows) // _SAMPLED_ROWS))[0])
+                self._listed = rows, leading(self.hiding(rows).predictor(), self.samples.X[rows], count, k)
+            else:
+
+                def decide(block: slice) -> tuple[Floats, Floats]:
+                    scores = self._widened(own[block])
+                    return scores, scores - 0.5
+
+                self._listed = rows, best_in_blocks(decide, len(rows), count, k)
+        return self._listed
+
+    def weighed_shortlist(self) -> tuple[Floats, Labels]:
+        """As `weighed`, for the held-out shortlist. A column is a place in a row's list, and not one label."""
+        rows, listed = self.held_out_shortlist()
+        repeated = self._in_proportion(rows)
+        whole, truth = beside_truth(listed[repeated], self.judged.take(rows[repeated]))
+        return whole.scores, truth
+
     def weighed(self, rows: Index, scores: Floats) -> tuple[Floats, Labels]:
         """The scores of `rows` and their labels, repeated in proportion to the rows' weights if they have any."""
-        repeated = (
-            np.arange(len(rows))
-            if self.samples.weights is None
-            else in_proportion(self.samples.weights[rows])
-        )
+        repeated = self._in_proportion(rows)
         return scores[repeated], self.judged.take(rows[repeated])
+
+    def _in_proportion(self, rows: Index) -> Index:
+        weights = self.samples.weights
+        return np.arange(len(rows)) if weights is None else in_proportion(weights[rows])
 
     @cached_property
     def judged(self) -> Labels:

@@ -92,6 +92,9 @@ class Propagation(Method):
     def uses_unlabelled_rows(self) -> bool:
         return True
 
+    def stored_numbers(self, rows: int, columns: int, labels: int) -> float:
+        return float(labels * (rows + 2 * labels))
+
     def fit_method(self, train: Samples, labels: Labels, rng: Generator) -> Predictor:
         row_degrees, S, linker, order = train.shared(repr(self.sample_graph), lambda: self._graph(train))
         label_graph, seeds = self.label_graph.join_labels(labels), labels.positive.astype(float)

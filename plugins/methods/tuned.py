@@ -80,6 +80,13 @@ class Tuned(Method):
     def reads_vectors(self) -> bool:
         return all(method.reads_vectors for _, method in grid_points(self.method, self.grid))
 
+    @property
+    def takes_many_labels(self) -> bool:
+        return self.method.takes_many_labels
+
+    def stored_numbers(self, rows: int, columns: int, labels: int) -> float:
+        return self.method.stored_numbers(rows, columns, labels)
+
     def fit_method(self, train: Samples, labels: Labels, rng: Generator) -> Predictor:
         points, seed = grid_points(self.method, self.grid), draw_seed(rng)
         thresholders: tuple[Thresholder | None, ...] = self.thresholders or (None,)

@@ -20,7 +20,7 @@ _COUPLING_C = 0.1
 _COUPLING_C_WITH_NAMES = 2.0
 
 
-def _soft_logit(scores: Floats, priors: Floats) -> Floats:
+def soft_logit(scores: Floats, priors: Floats) -> Floats:
     """The log-odds, bent so that scores at or past 0 and 1, as least squares gives, stay finite and in order."""
     softness = 0.04 * priors * (1 - priors) + 1e-8
 
@@ -45,7 +45,7 @@ class Cells:
     def features(self, usual_total: float) -> Floats:
         """(n, q, f): a cell's own score, its prior, the row's best other score and total, products, and the cues."""
         scores, priors = self.scores, self.priors
-        own, prior = _soft_logit(scores, priors), logit(priors)
+        own, prior = soft_logit(scores, priors), logit(priors)
         ordered = np.sort(np.hstack([np.zeros((len(scores), 1)), scores]), axis=1)
         best, second = ordered[:, -1:], ordered[:, -2:-1]
         rival = np.where(scores >= best, second, best)

@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from labelweave.core import (
     FEWEST_ROWS,
+    MANY_LABELS,
     Floats,
     Index,
     Influence,
@@ -34,7 +35,13 @@ from labelweave.plugins.methods.stack.calibration import (
     fit_calibration,
     held_out_probabilities,
 )
-from labelweave.plugins.methods.stack.members import Member, Unsplit, kinds_of_data, without_split
+from labelweave.plugins.methods.stack.members import (
+    Member,
+    kinds_of_data,
+    member_predictor,
+    with_mean_vectors,
+    without_split,
+)
 from labelweave.plugins.methods.stack.names import NameCues, fit_name_cues
 from labelweave.plugins.methods.stack.new_tags import fit_new_tags
 from labelweave.plugins.methods.stack.weights import evidence_weights, relative_weights
@@ -118,7 +125,9 @@ def _skill(centred: Floats, truth: Labels) -> float:
 
 
 def _blend(held_out: list[Floats], truth: Labels, row_weights: Floats | None = None) -> tuple[Floats, Floats]:
-    weights = blend_weights(held_out, truth.positive - truth.frequencies, truth.known, row_weights)
+    # A member may score rare labels too high in every row. The calibration mends that, so it must cost no weight.
+    levelled = [scores - scores.mean(axis=0) for scores in held_out] if truth.count >= 100 else held_out
+    weights = blend_weights(levelled, truth.positive - truth.frequencies, truth.known, row_weights)
     return weights, np.asarray(sum(weight * scores for weight, scores in zip(weights, held_out)))
 
 
@@ -150,6 +159,9 @@ class Stacking(Method):
         tuple[Member, ...],
         Param("methods; or mappings of `method` and the conditions under which it takes part"),
     ] = default(["kernel_views", "forest"])
+    many_labels: Annotated[
+        tuple[Member, ...], Param("with over 500 labels, the first of these that suits replaces the members")
+    ] = ()
     folds: Annotated[int, Param("inner folds, for members with no cheaper way", ge=2)] = 5
     use_other_labels: Annotated[bool, Param("correct each label from the other labels' probabilities")] = True
 
@@ -162,21 +174,55 @@ class Stacking(Method):
         return any(member.method.uses_unlabelled_rows for member in self.members)
 
     @property
+    def takes_many_labels(self) -> bool:
+        return bool(self.many_labels)
+
+    @property
     def reads_vectors(self) -> bool:
         return True
 
     def fit_method(self, train: Samples, labels: Labels, rng: Generator) -> Predictor:
-        return self.fit_held_out(train, labels, rng)[0]
+        if self._needs_no_blend(train, labels):
+            trial = self._trial_for_many(train, labels, rng)
+            return member_predictor(trial, train)
+        return self._fit_blend(train, labels, rng)[0]
 
-    def _suited(self, train: Samples, labelled: int) -> list[Member]:
-        kinds = kinds_of_data(train)
-        if members := [member for member in self.members if member.suits(kinds, labelled, len(train))]:
-            return members
+    def fit_held_out(self, train: Samples, labels: Labels, rng: Generator) -> tuple[Predictor, Floats] | None:
+        if not self._needs_no_blend(train, labels):
+            return self._fit_blend(train, labels, rng)
+        trial = self._trial_for_many(train, labels, rng)
+        fit = trial.fit_with_scores
+        return (
+            None
+            if fit is None or fit.own_scores is None
+            else (member_predictor(trial, train), fit.own_scores)
+        )
+
+    def _has_many(self, labels: Labels) -> bool:
+        return self.takes_many_labels and labels.count > MANY_LABELS
+
+    def _needs_no_blend(self, train: Samples, labels: Labels) -> bool:
+        """One member needs none, unless the labels' names are to be weighed beside it."""
+        return self._has_many(labels) and train.named is None
+
+    def _trial_for_many(self, train: Samples, labels: Labels, rng: Generator) -> Trial:
+        method = self._suited(train, labels)[0].method
+        return Trial(
+            method, train if method.reads_vectors else with_mean_vectors(train), labels, draw_seed(rng)
+        )
+
+    def _suited(self, train: Samples, labels: Labels) -> list[Member]:
+        kinds, labelled, has_many = kinds_of_data(train), len(labels.labelled_rows), self._has_many(labels)
+        offered = self.many_labels if has_many else self.members
+        if members := [
+            member for member in offered if member.suits(kinds, labelled, len(train), labels.count)
+        ]:
+            return members[:1] if has_many else members
         raise LabelweaveError(
             f"no member of the stack suits {labelled:,} labelled rows of {' and '.join(sorted(kinds))}"
         )
 
-    def fit_held_out(self, train: Samples, labels: Labels, rng: Generator) -> tuple[Predictor, Floats]:
+    def _fit_blend(self, train: Samples, labels: Labels, rng: Generator) -> tuple[Predictor, Floats]:
         if train.named is None:
             return self._fit_stack(train, labels, rng)
         cues, places = fit_name_cues(train, train.named, rng), train.named.places_of(labels.names)
@@ -201,7 +247,7 @@ class Stacking(Method):
             trial = Trial(method, train if method.reads_vectors else unsplit, labels, draw_seed(rng))
             return trial, trial.held_out_scores(self.folds) - truth.frequencies
 
-        for member in counted("member", self._suited(train, len(truth))):
+        for member in counted("member", self._suited(train, labels)):
             with stage(member.title):
                 if member.pilot is not None and best is not None:
                     pilot_skill = _skill(tried(member.pilot)[1], truth)
@@ -222,7 +268,7 @@ class Stacking(Method):
         rows, truth = labels.labelled_rows, labels.take(labels.labelled_rows)
         if train.weights is not None:
             train = train.with_weights(relative_weights(train, rows))
-        unsplit = without_split(train)
+        unsplit = with_mean_vectors(train) if self._has_many(labels) else without_split(train)
         members, trials, held_out = (list(each) for each in zip(*self._tried(train, unsplit, labels, rng)))
 
         row_weights = evidence_weights(train, rows)
@@ -242,7 +288,7 @@ class Stacking(Method):
         # A member that reads vectors stays even with no weight, to show the training rows behind a tag.
         kept = (weights > 0) | [trial.method.reads_vectors and cues is not None for trial in trials]
         stack = Stack(
-            tuple(_predictor(trial, train) for trial in compress(trials, kept)),
+            tuple(member_predictor(trial, train) for trial in compress(trials, kept)),
             weights[kept],
             calibration,
             tuple(
@@ -258,9 +304,3 @@ class Stacking(Method):
         scores = np.zeros(labels.known.shape)
         scores[rows] = held_out_probabilities(calibration, cells, truth, train.groups[rows], rng, row_weights)
         return stack, scores
-
-
-def _predictor(trial: Trial, train: Samples) -> Predictor:
-    return (
-        trial.predictor() if trial.samples is train else Unsplit(trial.predictor(), trial.samples.X.shape[1])
-    )

@@ -3,9 +3,17 @@
 from abc import ABC, abstractmethod
 
 import numpy as np
+from scipy import sparse
 
 from labelweave.core import Fitted, Floats, Matrix, Samples
-from labelweave.core.numerics.arrays import dense, is_sparse, nearly_empty_length, scale_columns, unit_rows
+from labelweave.core.numerics.arrays import (
+    compact,
+    dense,
+    is_sparse,
+    nearly_empty_length,
+    scale_columns,
+    unit_rows,
+)
 from labelweave.core.numerics.budget import BLOCK_BYTES
 
 _QUANTILES = 64
@@ -55,6 +63,19 @@ class Directions(View):
         return unit_rows(scale_columns(X[:, self.start :] if self.start else X, self.weights), self.floor)
 
 
+def stored_rows(X: Matrix) -> Matrix:
+    """Training rows as a model keeps them. Sparse ones have no large offset, and need no more than float32."""
+    return sparse.csr_array((compact(X.data), X.indices, X.indptr), X.shape) if is_sparse(X) else X
+
+
+def rarities(samples: Samples) -> Floats:
+    """Each column's inverse document frequency, if the rows are counts; otherwise 1."""
+    X = samples.X
+    if measurement_count(samples) or samples.text_columns or not is_sparse(X):
+        return np.ones(X.shape[1])
+    return np.asarray(1 + np.log((1 + len(samples)) / (1 + np.bincount(X.indices, minlength=X.shape[1]))))
+
+
 def views_of(samples: Samples) -> list[View]:
     """The view that is usually best comes first."""
     X, measurements = samples.X, measurement_count(samples)
@@ -71,6 +92,5 @@ def views_of(samples: Samples) -> list[View]:
         floor = nearly_empty_length(X[:, measurements:])
         views.insert(0, Directions(measurements, np.ones(samples.text_columns), floor))
     elif not measurements and not samples.text_columns:
-        rarity = 1 + np.log((1 + len(samples)) / (1 + np.bincount(X.indices, minlength=X.shape[1])))
-        views.append(Directions(0, np.sqrt(rarity)))
+        views.append(Directions(0, np.sqrt(rarities(samples))))
     return views
