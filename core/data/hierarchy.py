@@ -18,7 +18,7 @@ _NAMED_IN_A_CYCLE = 20
 
 
 class _Step(NamedTuple):
-    """Each of `targets` takes in one value from `sources`. No target comes twice."""
+    """Each of `targets` (t,) takes in the values of its column of `sources` (s, t)."""
 
     targets: Index
     sources: Index
@@ -119,18 +119,23 @@ def _steps(targets: Index, sources: Index, turns: Index) -> list[_Step]:
     """The edges in batches. A label takes in all its values before any label of a later turn does."""
     order = np.argsort(targets, kind="stable")
     targets, sources = targets[order], sources[order]
-    rank_at_target = np.arange(len(targets)) - targets.searchsorted(targets)
-    batches = turns[targets] * len(targets) + rank_at_target
-    order = np.argsort(batches, kind="stable")
-    cuts = np.flatnonzero(np.diff(batches[order])) + 1
-    return [_Step(targets[edges], sources[edges]) for edges in np.split(order, cuts)]
+    labels, firsts, counts = np.unique(targets, return_index=True, return_counts=True)
+    # Labels of one turn with about as many sources share a batch, in which the shorter lists repeat their last.
+    widths = 2 ** np.ceil(np.log2(counts)).astype(int)
+    steps = []
+    for turn, width in sorted(set(zip(turns[labels].tolist(), widths.tolist()))):
+        own = (turns[labels] == turn) & (widths == width)
+        edges = firsts[own] + np.minimum(np.arange(width)[:, None], counts[own] - 1)
+        steps.append(_Step(labels[own], sources[edges]))
+    return steps
 
 
 def _spread(values: NDArray[Any], steps: list[_Step], keep: np.ufunc) -> NDArray[Any]:
     result = np.empty_like(values)
-    for rows in row_blocks(len(values), 3 * values.itemsize * values.shape[1]):
+    widest = max((step.sources.size for step in steps), default=0)
+    for rows in row_blocks(len(values), values.itemsize * (2 * values.shape[1] + widest)):
         by_label = values[rows].T.copy()
         for targets, sources in steps:
-            by_label[targets] = keep(by_label[targets], by_label[sources])
+            by_label[targets] = keep(by_label[targets], keep.reduce(by_label[sources]))
         result[rows] = by_label.T
     return result

@@ -96,6 +96,9 @@ def test_every_recipe_obeys_a_random_hierarchy(recipe, seed):
     saved = lw.load_model("model.npz")
     assert_obeys(links, saved.predict_proba(X), saved.decision_function(X), saved.predict(X))
     np.testing.assert_array_equal(saved.predict(X), model.predict(X))
+    best = np.zeros(Y.shape, bool)
+    np.put_along_axis(best, saved.predict_top(X, 2)[0], True, axis=1)
+    assert_obeys(links, best)
     if held_out := saved.fitted.record.held_out:
         assert_obeys(links, held_out.scores, held_out.on)
     assert seed or held_out is not None
@@ -115,7 +118,10 @@ def test_every_recipe_obeys_a_random_hierarchy(recipe, seed):
 def test_every_rule_obeys_it_in_folds_and_in_held_out_rows(thresholder):
     links, (X, Y) = random_links(6, np.random.default_rng(1)), generated(60, 5, 6)
     recipe, options = {"method": "kernel_views", "thresholder": thresholder}, {"label_list": list_of(links)}
-    tested = lw.evaluate(recipe, (X, Y), folds=2, **options).predictions
+    result = lw.evaluate(recipe, (X, Y), folds=2, metrics=["hierarchical_f1", "micro_f1"], **options)
+    assert result.metrics["hierarchical_f1"] == result.metrics["micro_f1"]
+    assert not result.to_dict()["skipped"]
+    tested = result.predictions
     held_out = lw.load_recipe(recipe).fit(X, Y, **options).fitted.record.held_out
     assert_obeys(links, tested.scores, tested.predicted, held_out.scores, held_out.on)
     if thresholder == {"use": "top_k", "k": 2}:
