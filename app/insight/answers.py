@@ -7,8 +7,8 @@ import numpy as np
 
 from labelweave.app.insight.drift import strangers
 from labelweave.app.insight.rows import stream_rows
-from labelweave.app.output.tags import names_on
 from labelweave.core import Classifier, DataError, Floats, LabelweaveError, Model, Table, listed, name_key
+from labelweave.core.parts.shortlist import names_by_row
 from labelweave.plugins.readers.json_lines import table_of_records
 
 
@@ -22,13 +22,11 @@ def score_names(model: Model, top: int | None) -> list[str]:
 
 def tags_and_scores(model: Model, table: Table, top: int | None) -> tuple[list[list[str]], Floats]:
     """Each row's labels and all its scores; or its `top` best labels and their scores, the best first."""
-    scores, margins = model.decide(table)
     if top is None:
-        return names_on(margins > 0, model.label_names), scores.round(6)
-    best = np.argsort(-scores, axis=1, kind="stable")[:, :top]
-    return np.array(model.label_names, object)[best].tolist(), np.take_along_axis(scores, best, axis=1).round(
-        6
-    )
+        scores, margins = model.decide(table)
+        return names_by_row(margins > 0, model.label_names), scores.round(6)
+    best, scores = model.top(table, top)
+    return np.array(model.label_names, object)[best].tolist(), scores.round(6)
 
 
 def record_of_text(model: Model, text: str) -> dict[str, str]:

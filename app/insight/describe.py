@@ -46,16 +46,16 @@ def _comparable(table: Table) -> Any:
 def describe(data: Dataset) -> dict[str, Any]:
     table, labels = data.table, data.found_labels
     features = _comparable(table)
-    positives = {} if labels is None else dict(zip(labels.names, labels.positive.sum(axis=0).tolist()))
+    positives = {} if labels is None else dict(zip(labels.names, labels.positives().tolist()))
     labelled = 0 if labels is None else len(labels.labelled_rows)
-    tagged = 0 if labels is None else int(labels.positive.any(axis=1).sum())
+    tagged = 0 if labels is None else int(np.count_nonzero(labels.positives(axis=1)))
     return {
         "rows": len(table),
         "features": data.feature_count,
         "labels": len(positives),
         "label_names": list(positives),
         "positives": positives,
-        "unknown_cells": 0 if labels is None else int((~labels.known).sum()),
+        "unknown_cells": 0 if labels is None else len(labels) * labels.count - int(labels.knowns().sum()),
         "unlabelled_rows": len(table) - labelled,
         "rows_with_no_label_on": labelled - tagged,
         "labels_per_labelled_row": sum(positives.values()) / max(labelled, 1),

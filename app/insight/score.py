@@ -8,6 +8,7 @@ import numpy as np
 
 from labelweave.app.insight.drift import Drift
 from labelweave.app.insight.rows import all_rows
+from labelweave.app.insight.scored import shortlist_length
 from labelweave.app.insight.trust import Trust
 from labelweave.core import (
     Bools,
@@ -18,14 +19,18 @@ from labelweave.core import (
     Index,
     Labels,
     Model,
+    Shortlist,
     Table,
+    beside_truth,
+    label_counts,
     listed,
     stage,
 )
 from labelweave.core.numerics.arrays import ratio
+from labelweave.core.parts.shortlist import needs_shortlist
 from labelweave.core.pipeline.figures import figures_of
 from labelweave.core.pipeline.record import fingerprints
-from labelweave.core.pipeline.scoring import aligned, measure
+from labelweave.core.pipeline.scoring import aligned, aligned_truth, measure, measure_shortlist
 
 _FEWEST_ROWS = 20
 _TOLERANCE = 0.03
@@ -69,32 +74,49 @@ def score(model: Classifier, data: Any, **reading: Any) -> Score:
         raise DataError(f"{rows.table.source}: it has no labelled row to score the model on.{columns}")
     labelled = np.flatnonzero(rows.labelled)
     table = rows.table[labelled]
+    truth = aligned_truth(rows.labels.take(labelled), fitted.label_names, fitted.hierarchy)
+    metrics = list(dict.fromkeys([*model.recipe_.evaluate.metrics, "micro_f1"]))
     with stage("tagging"):
-        scores, margins = fitted.decide(table)
-    truth, all_scores, on = aligned(rows.labels.take(labelled), fitted.label_names, scores, margins > 0)
+        scored, figures = _measured(fitted, table, truth, metrics)
+    whole, placed = beside_truth(scored, truth)
     (drift := Drift(fitted)).add(table)
     seen = _trained_on(fitted, table)
     new = np.flatnonzero(~seen)
     groups = np.arange(len(table)) if table.groups is None else table.groups
-    counts, label_count = truth.positive.sum(axis=0).tolist(), len(fitted.label_names)
-    metrics = dict.fromkeys([*model.recipe_.evaluate.metrics, "micro_f1"])
+    counts, label_count = truth.positives().tolist(), len(fitted.label_names)
     summary: dict[str, Any] = {
         "rows": len(table),
         "trained_on": int(seen.sum()),
-        "metrics": measure(truth, all_scores, on, list(metrics), truth.names),
-        "new_rows": figures_of(truth.take(new), on[new], groups[new]).summary() if len(new) else None,
-        "expected": _expected(fitted, scores[new], margins[new] > 0),
+        "metrics": figures,
+        "new_rows": figures_of(placed.take(new), whole.margins[new] > 0, groups[new]).summary()
+        if len(new)
+        else None,
+        "expected": _expected(fitted, scored.scores[new], scored.margins[new] > 0),
         "unknown_tags": {
             name: count for name, count in list(zip(truth.names, counts))[label_count:] if count
         },
         "unseen_categories": drift.unseen_values,
         "changed_columns": drift.summary(),
-        "per_label": _per_label(truth, on),
+        "per_label": _per_label(truth, scored),
     }
     summary["retrain"], summary["verdict"] = _verdict(summary, sum(counts))
     return Score(
         summary, [*_figure_lines(summary, fitted), *_differences(summary, drift), summary["verdict"]]
     )
+
+
+def _measured(
+    model: Model, table: Table, truth: Labels, metrics: list[Any]
+) -> tuple[Shortlist, dict[str, float]]:
+    """The scores in the form of the model's held-out rows, and the metrics: from all scores, if there is room."""
+    k = shortlist_length(model)
+    if k and needs_shortlist(len(table), truth.count):
+        scored = model.shortlist(table, max(k, *(getattr(metric, "k", 0) for metric in metrics)))
+        return scored, measure_shortlist(truth, scored, metrics)
+    scores, margins = model.decide(table)
+    scored = Shortlist.of_all(scores, margins)
+    figures = measure(*aligned(truth, model.label_names, scores, margins > 0), metrics, truth.names)
+    return scored.best(k) if k else scored, figures
 
 
 def _trained_on(model: Model, table: Table) -> Bools:
@@ -117,10 +139,8 @@ def _expected(model: Model, scores: Floats, on: Bools) -> dict[str, float] | Non
     return {"micro_f1": f1, "micro_f1_low": low, "on_these_rows": foreseen}
 
 
-def _per_label(truth: Labels, on: Bools) -> dict[str, dict[str, Any]]:
-    right, given, true = (
-        cells.sum(axis=0) for cells in (on & truth.positive, on & truth.known, truth.positive)
-    )
+def _per_label(truth: Labels, scored: Shortlist) -> dict[str, dict[str, Any]]:
+    right, given, true = label_counts(truth, scored)
     columns = zip(true.tolist(), ratio(right, given, np.nan).tolist(), ratio(right, true, np.nan).tolist())
     return {name: dict(zip(("rows", "precision", "recall"), own)) for name, own in zip(truth.names, columns)}
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from labelweave.app.insight.rows import all_rows
+from labelweave.app.insight.scored import shortlist_length
 from labelweave.app.insight.trust import Trust
 from labelweave.core import (
     FEWEST_ROWS,
@@ -18,6 +19,7 @@ from labelweave.core import (
     LabelweaveError,
     Matrix,
     Model,
+    Shortlist,
     Split,
     Table,
     is_missing,
@@ -38,13 +40,13 @@ def uncertainty(margins: Floats) -> Floats:
     return np.asarray((nearness + np.clip(0.5 - margins.max(axis=1), 0.0, 1.0)) / 2)
 
 
-def doubt_of(model: Model, scores: Floats, margins: Floats) -> Floats:
+def doubt_of(model: Model, scored: Shortlist) -> Floats:
     """For each row, the summed variance of its labels. Without held-out rows, the margins stand in for it."""
     if model.labelled_rows < FEWEST_ROWS:  # Such a model's doubts are a worse guide than none.
-        return np.ones(len(scores))
+        return np.ones(len(scored))
     if not (model.record and model.record.held_out):
-        return uncertainty(margins)
-    probabilities = Trust(model.record.held_out).probabilities(scores, margins > 0)
+        return uncertainty(scored.margins)
+    probabilities = Trust(model.record.held_out).probabilities(scored.scores, scored.margins > 0)
     return np.asarray(np.sum(probabilities * (1 - probabilities), axis=1))
 
 
@@ -69,10 +71,11 @@ class Encoded:
         _, kinds, widths = zip(*(view for _, coder in self.encoding.vector_coders for view in coder.views()))
         return X.plain, X.vectors[:, np.repeat(np.array(kinds) != "names", widths)]
 
-    def decide(self, model: Model, rows: Index) -> tuple[Floats, Floats]:
-        return (
-            model.decide(self.table[rows]) if self._whole is None else model.decide_encoded([self.take(rows)])
-        )
+    def scored(self, model: Model, rows: Index) -> Shortlist:
+        parts = None if self._whole is None else [self.take(rows)]
+        if k := shortlist_length(model):
+            return model.shortlist_encoded(parts, k) if parts else model.shortlist(self.table[rows], k)
+        return Shortlist.of_all(*(model.decide_encoded(parts) if parts else model.decide(self.table[rows])))
 
     def is_empty(self, rows: Index) -> Bools:
         """Whether each has only text, and nothing written there."""
@@ -91,7 +94,7 @@ def suggest(model: Classifier, data: Any, n: int = 10) -> Index:
     if not len(pool := np.flatnonzero(~rows.labelled)):
         raise DataError(f"{rows.table.source}: it has no unlabelled row")
     encoded = Encoded(fitted.encoding, rows.table)
-    doubt = doubt_of(fitted, *encoded.decide(fitted, pool))
+    doubt = doubt_of(fitted, encoded.scored(fitted, pool))
     return pool[most_useful(encoded, np.flatnonzero(rows.labelled), pool, doubt, n)]
 
 

@@ -86,11 +86,12 @@ class Trust:
     def __init__(self, held_out: HeldOut, unknown_tags: float = 0.0) -> None:
         """`unknown_tags` is how many tags a row has that came into use after the model was fitted."""
         self._unknown_tags = unknown_tags
-        self.held_out, self._cells = held_out, held_out.known & ~held_out.sole
-        self.judged = np.asarray(held_out.known.any(axis=0))
-        """For each label, whether anything is known of its quality."""
-        self.unmet = float((held_out.sole & held_out.positive).sum() / len(held_out))
-        """How many tags a new row has that the model has never met."""
+        beyond_reach = held_out.sole | held_out.unlisted
+        self.held_out, self._cells = held_out, held_out.known & ~beyond_reach
+        self.judged = np.asarray(held_out.known.any(axis=0) if held_out.columns is None else True)
+        """For each label, whether anything is known of its quality. Shortlists speak for all labels at once."""
+        self.unmet = float((beyond_reach & held_out.positive).sum() / len(held_out))
+        """How many tags a new row has that the model has never met, or leaves off its shortlist."""
         inputs = bounded_logits(held_out.scores)[self._cells], held_out.on[self._cells]
         self._of_cells = Correction.fitted(held_out.positive[self._cells], *inputs)
 

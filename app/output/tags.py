@@ -3,11 +3,9 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
-
-import numpy as np
 
 from labelweave.core import Bools
+from labelweave.core.parts.shortlist import names_by_row
 
 
 def joined_tags(rows: Iterable[Sequence[str]], names: Sequence[str]) -> list[str]:
@@ -17,10 +15,4 @@ def joined_tags(rows: Iterable[Sequence[str]], names: Sequence[str]) -> list[str
 
 
 def tags_cells(on: Bools, names: Sequence[str]) -> list[str]:
-    return joined_tags(names_on(on, names), names)
-
-
-def names_on(on: Bools, names: Sequence[str]) -> list[list[str]]:
-    rows, places = np.nonzero(on)
-    named, ends = np.array(names, object)[places].tolist(), rows.searchsorted(np.arange(len(on) + 1)).tolist()
-    return [named[start:end] for start, end in pairwise(ends)]
+    return joined_tags(names_by_row(on, names), names)

@@ -20,6 +20,7 @@ from labelweave.core import Source, Table, cell_text, import_extra, open_data, p
 from labelweave.core.numerics.budget import require_memory
 from labelweave.core.parts.interpreter import unwrapped
 from labelweave.core.parts.settings import name_of
+from labelweave.core.parts.shortlist import names_by_row
 from labelweave.core.pipeline.opening import reader_of
 from labelweave.plugins.readers.delimited import dialect_of
 from labelweave.plugins.readers.grid import header_line
@@ -155,6 +156,6 @@ def _columns_of(raw: Table) -> dict[str, list[Any]]:
     numbers = dict(zip(raw.positions, raw.number_columns(list(raw.positions)).T))
     columns = {name: (numbers[name] if name in numbers else raw.cells[name]).tolist() for name in raw.names}
     if raw.labels is not None:
-        names, rows = np.array(raw.labels.names, object), zip(raw.labels.positive, raw.labels.is_labelled)
-        columns["tags"] = [raw.decisions.tags_cell(names[on].tolist()) if known else "" for on, known in rows]
+        rows = zip(names_by_row(raw.labels.listed, raw.labels.names), raw.labels.is_labelled)
+        columns["tags"] = [raw.decisions.tags_cell(tags) if known else "" for tags, known in rows]
     return columns

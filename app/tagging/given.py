@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from labelweave.app.insight.scored import with_truth
 from labelweave.app.insight.trust import Trust
-from labelweave.app.output.tags import names_on
 from labelweave.app.tagging import notes
 from labelweave.app.tagging.doubt import chance_right
 from labelweave.app.tagging.verdicts import Verdicts
-from labelweave.core import Bools, Floats, Index, Labels, Model, listed
+from labelweave.core import Bools, Index, Labels, Model, Shortlist, listed
+from labelweave.core.parts.shortlist import names_by_row
 
 
 @dataclass(frozen=True)
@@ -21,36 +22,35 @@ class Given:
 
     rows: Index
     truth: Labels
-    scores: Floats
-    on: Bools
+    scored: Shortlist
     is_blind: Bools
     trained_as: Index
 
 
 def judge_given(verdicts: Verdicts, model: Model, found: Given, trust: Trust | None) -> None:
-    names, truth = model.label_names, found.truth
-    given, known, foreign = (
-        truth.positive[:, : len(names)],
-        truth.known[:, : len(names)],
-        truth.positive[:, len(names) :],
-    )
-    probabilities = trust.probabilities(found.scores, found.on) if trust else found.scores
-    alone = _sole_tags(found.trained_as, trust, given)
-    cells = known & ~alone & ~np.isin(names, model.constant_labels) & (trust.judged if trust else False)
-    has_other_tag = np.hstack([alone, foreign]).sum(axis=1, keepdims=True) > 0
+    truth, count, all_names = found.truth, len(model.label_names), np.array(model.label_names, object)
+    scored, placed, columns = with_truth(model, found.scored, truth)
+    given, known, on = placed.positive, placed.known, scored.margins > 0
+    foreign = names_by_row(truth.listed[:, count:], truth.names[count:])
+    probabilities = trust.probabilities(scored.scores, on) if trust else scored.scores
+    alone, constant = _sole_tags(found.trained_as, trust, given), set(model.constant_labels)
+    is_constant = np.array([name in constant for name in model.label_names])[scored.labels]
+    cells = known & ~alone & ~is_constant & (trust.judged if trust else False)
+    has_other_tag = (alone.any(axis=1) | np.array(list(map(bool, foreign))))[:, None]
     cells &= given | ~has_other_tag  # That tag may stand where the model expects one of its own.
-    fits = chance_right(probabilities, given, cells)
+    fits = chance_right(probabilities, given, cells, columns, count)
 
     # In a cell that nobody checked, a tag that the model would give counts as more likely than not.
-    likely = found.on & ~known
+    likely = on & ~known
     none_missing = np.prod(1 - np.maximum(probabilities, 0.51 * likely), axis=1, where=~known)
     verdicts.confidences[found.rows] = fits * none_missing
     is_doubtful = fits * none_missing < 0.5
     verdicts.mark(found.rows[is_doubtful], "doubtful")
-    verdicts.partly_checked = int(np.count_nonzero(~known.all(axis=1)))
+    verdicts.partly_checked = int(np.count_nonzero(truth.select(np.arange(count)).knowns(axis=1) < count))
 
     for place in np.flatnonzero(is_doubtful | has_other_tag[:, 0] | ~found.is_blind).tolist():
         row, own, words = int(found.rows[place]), probabilities[place], []
+        names = all_names[scored.labels[place]]
         if is_doubtful[place] and fits[place] < max(none_missing[place], 0.5):
             words.append(notes.doubts(names, own, given[place], cells[place]))
         if is_doubtful[place] and none_missing[place] < max(fits[place], 0.5):
@@ -58,11 +58,9 @@ def judge_given(verdicts: Verdicts, model: Model, found: Given, trust: Trust | N
         if trust and not (is_doubtful[place] or found.is_blind[place]):
             words.append("Not checked, since the model learned from this row.")
         if alone[place].any():
-            words.append(f"No other row has {listed(names_on(alone[[place]], names)[0])}.")
-        if foreign[place].any():
-            words.append(
-                f"The model does not know {listed(names_on(foreign[[place]], truth.names[len(names) :])[0])}."
-            )
+            words.append(f"No other row has {listed(names[alone[place]].tolist())}.")
+        if foreign[place]:
+            words.append(f"The model does not know {listed(foreign[place])}.")
         verdicts.notes[row] = " ".join(words)
 
 
@@ -70,5 +68,6 @@ def _sole_tags(trained_as: Index, trust: Trust | None, given: Bools) -> Bools:
     """The given tags that have no other example, and so cannot have been foreseen."""
     alone = np.zeros_like(given)
     if trust and (stored := np.isin(trained_as, trust.held_out.rows) & (trained_as >= 0)).any():
-        alone[stored] = trust.held_out.at(trained_as[stored]).sole & given[stored]
-    return alone
+        sole = trust.held_out.at(trained_as[stored]).sole[:, : given.shape[1]]
+        alone[stored, : sole.shape[1]] = sole
+    return alone & given

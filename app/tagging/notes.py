@@ -1,22 +1,22 @@
 """The words in a row's `lw_note`."""
 
-from collections.abc import Sequence
-
 import numpy as np
+from numpy.typing import NDArray
 
 from labelweave.core import Bools, Floats
 
+Names = NDArray[np.object_]
 _SHOWN = 3
 _SURE, _POSSIBLE = 0.8, 0.2
 
 
-def _named(names: Sequence[str], probabilities: Floats, cells: Bools, likeliest_first: bool) -> str:
+def _named(names: Names, probabilities: Floats, cells: Bools, likeliest_first: bool) -> str:
     places = np.flatnonzero(cells)
     places = places[np.argsort(probabilities[places] * (-1 if likeliest_first else 1), kind="stable")]
     return ", ".join(f"{names[j]} ({probabilities[j]:.0%})" for j in places[:_SHOWN].tolist())
 
 
-def close_calls(names: Sequence[str], probabilities: Floats, on: Bools) -> str:
+def close_calls(names: Names, probabilities: Floats, on: Bools) -> str:
     """For a row that the model tagged."""
     unsure, possible = on & (probabilities < _SURE), ~on & (probabilities > _POSSIBLE)
     sentences = [] if on.any() else ["The model gave no tag."]
@@ -27,7 +27,7 @@ def close_calls(names: Sequence[str], probabilities: Floats, on: Bools) -> str:
     return " ".join(sentences)
 
 
-def doubts(names: Sequence[str], probabilities: Floats, given: Bools, cells: Bools) -> str:
+def doubts(names: Names, probabilities: Floats, given: Bools, cells: Bools) -> str:
     """For a doubtful row. It names the cell that fits worst, and any others that fit badly."""
     gaps = np.abs(probabilities - given) * cells
     odd = (gaps >= min(gaps.max(), 0.7)) & cells
@@ -39,7 +39,7 @@ def doubts(names: Sequence[str], probabilities: Floats, given: Bools, cells: Boo
     return " ".join(sentences)
 
 
-def unchecked(names: Sequence[str], probabilities: Floats, unknown: Bools, likely: Bools) -> str:
+def unchecked(names: Names, probabilities: Floats, unknown: Bools, likely: Bools) -> str:
     """For a labelled row that probably has a tag which nobody has checked there."""
     shown = likely | (unknown & (probabilities >= min(probabilities[unknown].max(), _POSSIBLE)))
     return f"Not checked, and may be missing: {_named(names, probabilities, shown, True)}."

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from labelweave.app.insight.rows import Rows
+from labelweave.app.insight.scored import as_shortlist
 from labelweave.app.insight.trust import longest_run
 from labelweave.app.sheets.workbook import STATUS_COLOURS
 from labelweave.app.tagging.charts import line_chart
 from labelweave.app.tagging.verdicts import Verdicts
 from labelweave.core import Classifier, Table, cell_text
+from labelweave.core.numerics.label_statistics import label_totals
 from labelweave.core.pipeline.record import HeldOut
 
 _MEANINGS = {
@@ -126,7 +128,9 @@ def _acceptance(found: Verdicts, summary: dict[str, Any]) -> Iterable[str]:
 
 def _tags(held_out: HeldOut, names: list[str], rows: Rows, found: Verdicts) -> Iterable[str]:
     on, positive = held_out.on & held_out.known, held_out.positive
-    right, given, true = ((cells).sum(axis=0).tolist() for cells in (on & positive, on, positive))
+    right, given, true = (
+        label_totals(cells, held_out.columns, len(names)).tolist() for cells in (on & positive, on, positive)
+    )
     uses = Counter(tag for tags, labelled in zip(found.tags, rows.labelled) if not labelled for tag in tags)
     lines = []
     for j in sorted(range(len(names)), key=lambda j: -true[j])[:_MOST_TAGS]:
@@ -178,9 +182,9 @@ def _confusions(held_out: HeldOut, names: list[str]) -> Iterable[str]:
     on, positive = held_out.on & held_out.known, held_out.positive
     pairs = Counter(
         (names[true], names[given])
-        for missed, wrong in zip(positive & ~on, on & ~positive)
-        for true in np.flatnonzero(missed)
-        for given in np.flatnonzero(wrong)
+        for labels, missed, wrong in zip(as_shortlist(held_out).labels, positive & ~on, on & ~positive)
+        for true in labels[missed]
+        for given in labels[wrong]
     )
     yield "<h2>Which tags get confused?</h2>"
     if repeated := [(*pair, count) for pair, count in pairs.most_common(_PAIRS) if count > 1]:

@@ -4,15 +4,15 @@ import numpy as np
 
 from labelweave.app.insight.drift import strangers
 from labelweave.app.insight.rows import Rows
+from labelweave.app.insight.scored import as_shortlist, shortlist_length, with_truth
 from labelweave.app.insight.suggest import Encoded, doubt_of, most_useful
 from labelweave.app.insight.trust import FEWEST_WITNESSES, Trust, all_right, longest_run
-from labelweave.app.output.tags import names_on
 from labelweave.app.tagging import notes
 from labelweave.app.tagging.given import Given, judge_given
 from labelweave.app.tagging.verdicts import Verdicts
-from labelweave.core import Bools, Floats, Index, Labels, Model, Table, stage
+from labelweave.core import Bools, Index, Labels, Model, Shortlist, Table, stage
 from labelweave.core.pipeline.record import HeldOut
-from labelweave.core.pipeline.scoring import aligned
+from labelweave.core.pipeline.scoring import aligned_truth
 
 USUAL_NEXT = 20
 _SPOT_CHECKS = 0.1
@@ -35,47 +35,42 @@ def with_model(
     """`trained_as` has each row's place in the model's training data, or -1."""
     verdicts, pool = Verdicts.unjudged(rows), np.flatnonzero(~rows.labelled)
     with stage("tagging"):
-        scores, margins = _blind_scores(model, encoded, np.where(rows.labelled, trained_as, -1))
+        scored = _blind_scores(model, encoded, np.where(rows.labelled, trained_as, -1))
     own = model.record.held_out if model.record else None
     labelled, evidence = np.flatnonzero(rows.labelled), own
     if model.record and model.record.latest and _are_later(model, rows.table[pool]):
         evidence, verdicts.by_latest_rows = model.record.latest, True
     unknown_tags = 0.0
     if rows.labels is not None and len(labelled):
-        truth = aligned(rows.labels, model.label_names, scores, margins > 0)[0]
-        _fill_unchecked(model, encoded, truth, scores, margins)
+        truth = aligned_truth(rows.labels, model.label_names)
+        _fill_unchecked(model, encoded, truth, scored)
         is_new = rows.labelled & (trained_as < 0) & bool(model.record)
-        evidence = _with_new_rows(evidence, truth, scores, margins > 0, np.flatnonzero(is_new), rows.table)
-        unknown_tags = truth.positive[is_new, scores.shape[1] :].sum() / max(is_new.sum(), 1)
+        evidence = _with_new_rows(model, evidence, truth, scored, np.flatnonzero(is_new), rows.table)
+        unknown_tags = truth.listed[is_new][:, len(model.label_names) :].sum() / max(is_new.sum(), 1)
         is_blind = is_new | np.isin(trained_as, own.rows if own else [])
-        per_row = scores[labelled], margins[labelled] > 0, is_blind[labelled], trained_as[labelled]
+        per_row = scored[labelled], is_blind[labelled], trained_as[labelled]
         judge = Trust(record) if (record := own or evidence) else None
         judge_given(verdicts, model, Given(labelled, truth.take(labelled), *per_row), judge)
     verdicts.trust = Trust(evidence, unknown_tags) if evidence else None
     if len(pool):
-        accepted = _judge_pool(
-            verdicts, model, rows.table[pool], pool, scores[pool], margins[pool] > 0, target
-        )
+        accepted = _judge_pool(verdicts, model, rows.table[pool], pool, scored[pool], target)
         if count is None:  # Rows that need no review are asked for only as spot checks.
             count = min(USUAL_NEXT, max(int((~accepted).sum()), int(_SPOT_CHECKS * len(pool))))
         if count:
             with stage("choosing rows"):
-                doubt = doubt_of(model, scores[pool], margins[pool])
+                doubt = doubt_of(model, scored[pool])
                 verdicts.mark(pool[most_useful(encoded, labelled, pool, doubt, count, accepted)], "next")
     return verdicts
 
 
-def _blind_scores(model: Model, encoded: Encoded, trained_as: Index) -> tuple[Floats, Floats]:
-    """Scores and margins. A training row gets those that were made without its labels, if the model has them."""
-    scores, margins = np.empty((2, len(trained_as), len(model.label_names)))
-    fresh = np.ones(len(trained_as), bool)
-    if model.record and (held_out := model.record.held_out):
-        fresh = ~np.isin(trained_as, held_out.rows)
-        own = held_out.at(trained_as[~fresh])
-        scores[~fresh], margins[~fresh] = own.scores, own.on - 0.5
+def _blind_scores(model: Model, encoded: Encoded, trained_as: Index) -> Shortlist:
+    """A training row gets the scores that were made without its labels, if the model has them."""
+    held_out = model.record.held_out if model.record else None
+    fresh = ~np.isin(trained_as, held_out.rows if held_out else [])
+    parts = [as_shortlist(held_out.at(trained_as[~fresh]))] if held_out else []
     if fresh.any():
-        scores[fresh], margins[fresh] = encoded.decide(model, np.flatnonzero(fresh))
-    return scores, margins
+        parts.append(encoded.scored(model, np.flatnonzero(fresh)))
+    return Shortlist.joined(parts)[np.argsort(np.argsort(fresh, kind="stable"))]
 
 
 def _are_later(model: Model, table: Table) -> bool:
@@ -86,43 +81,48 @@ def _are_later(model: Model, table: Table) -> bool:
 
 
 def _with_new_rows(
-    stored: HeldOut | None, truth: Labels, scores: Floats, on: Bools, rows: Index, table: Table
+    model: Model, stored: HeldOut | None, truth: Labels, scored: Shortlist, rows: Index, table: Table
 ) -> HeldOut | None:
     """The stored evidence and that of labelled rows which the model never saw; or theirs alone, if it is worse."""
     if not len(rows) or (stored is None and len(rows) < FEWEST_WITNESSES):
         return stored
-    own_labels = truth.take(rows).select(np.arange(scores.shape[1]))
-    groups = rows if table.groups is None else table.groups[rows]
-    new = HeldOut.of(np.full(len(rows), -1), -1 - groups, scores[rows], on[rows], own_labels)
+    whole, own, columns = with_truth(model, scored[rows], truth.take(rows))
+    groups, on = rows if table.groups is None else table.groups[rows], whole.margins > 0
+    new = HeldOut.of(np.full(len(rows), -1), -1 - groups, whole.scores, on, own, columns=columns)
     if stored is None:
         return new
     trust = Trust(stored)
-    foreseen = trust.expected(
-        trust.probabilities(scores[rows], on[rows]), on[rows], own_labels.known
-    ).errors.sum()
-    errors = ((on[rows] != own_labels.positive) & own_labels.known).sum()
+    foreseen = trust.expected(trust.probabilities(whole.scores, on), on, own.known).errors.sum()
+    errors = ((on != own.positive) & own.known).sum()
     return new if errors > 1.25 * foreseen + 3 * np.sqrt(foreseen + 1) else stored.joined(new)
 
 
-def _fill_unchecked(model: Model, encoded: Encoded, truth: Labels, scores: Floats, margins: Floats) -> None:
+def _fill_unchecked(model: Model, encoded: Encoded, truth: Labels, scored: Shortlist) -> None:
     """Held-out scores say nothing of a labelled row's unknown cells. The model's own do, and never saw them."""
-    unknown = ~truth.known[:, : scores.shape[1]]
+    if shortlist_length(model):
+        return
+    unknown = ~truth.known[:, : scored.width]
     if len(rows := np.flatnonzero(truth.is_labelled & unknown.any(axis=1))):
-        for values, own in zip((scores, margins), encoded.decide(model, rows)):
+        fresh = encoded.scored(model, rows)
+        for values, own in (scored.scores, fresh.scores), (scored.margins, fresh.margins):
             values[rows] = np.where(unknown[rows], own, values[rows])
 
 
 def _judge_pool(
-    verdicts: Verdicts, model: Model, table: Table, pool: Index, scores: Floats, on: Bools, target: float
+    verdicts: Verdicts, model: Model, table: Table, pool: Index, scored: Shortlist, target: float
 ) -> Bools:
     """Fill in the unlabelled rows, and return which of them are accepted."""
-    trust, names, odd = verdicts.trust, model.label_names, strangers(model, table)
+    trust, names, odd = verdicts.trust, np.array(model.label_names, object), strangers(model, table)
+    scores, on = scored.scores, scored.margins > 0
     probabilities = trust.probabilities(scores, on) if trust else scores
     confidences = trust.confidence(probabilities, on) if trust else all_right(probabilities, on)
     verdicts.confidences[pool], verdicts.drift = confidences * ~odd.changed, odd.drift
-    for place, (row, tags) in enumerate(zip(pool.tolist(), names_on(on, names))):
+    for place, (row, tags) in enumerate(zip(pool.tolist(), scored.tags(model.label_names))):
+        own_names = names[scored.labels[place]]
         verdicts.tags[row] = tags
-        verdicts.notes[row] = odd.reasons[place] or notes.close_calls(names, probabilities[place], on[place])
+        verdicts.notes[row] = odd.reasons[place] or notes.close_calls(
+            own_names, probabilities[place], on[place]
+        )
     accepted = np.zeros(len(pool), bool)
     if trust is None:
         return accepted
@@ -130,6 +130,8 @@ def _judge_pool(
     if not odd.changed.all():
         verdicts.expected = trust.headline(tally[~odd.changed])
     has_unproven_tag = (on & ~trust.judged).any(axis=1)
+    if shortlist_length(model) and model.label_list:
+        has_unproven_tag = (on & np.array(model.label_list.new)[scored.labels]).any(axis=1)
     eligible = np.flatnonzero(~has_unproven_tag & ~np.array(odd.reasons, bool))
     order, verdicts.bounds = trust.assured(tally[eligible])
     accepted[eligible[order[: longest_run(verdicts.bounds, target)]]] = True

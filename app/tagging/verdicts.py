@@ -7,8 +7,8 @@ import numpy as np
 from labelweave.app.insight.drift import Drift
 from labelweave.app.insight.rows import Rows
 from labelweave.app.insight.trust import Trust
-from labelweave.app.output.tags import names_on
 from labelweave.core import Floats, Index
+from labelweave.core.parts.shortlist import names_by_row
 
 STATUSES = ("given", "doubtful", "accepted", "review", "next")
 
@@ -36,7 +36,7 @@ class Verdicts:
     def unjudged(cls, rows: Rows) -> "Verdicts":
         """The given tags, taken on trust, and every other row for review."""
         count, labels = len(rows.table), rows.labels
-        tags = [[] for _ in range(count)] if labels is None else names_on(labels.positive, labels.names)
+        tags = [[] for _ in range(count)] if labels is None else names_by_row(labels.listed, labels.names)
         statuses = ["given" if labelled else "review" for labelled in rows.labelled]
         return cls(tags, statuses, rows.labelled * 1.0, [""] * count)
 

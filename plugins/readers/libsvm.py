@@ -8,6 +8,7 @@ import numpy as np
 
 from labelweave.core import MAX_COLUMNS, Labels, Reader, Source, Table, check_label_size, quoted
 from labelweave.core.numerics.arrays import marked_cells
+from labelweave.core.numerics.budget import require_memory
 from labelweave.plugins.readers.pairs import Lines, chunks, parse_pairs, sparse_rows
 
 _HEADER = re.compile(r"(\d{1,18})\s+(\d{1,18})\s+(\d{1,18})")
@@ -40,6 +41,7 @@ class Libsvm(Reader):
                     f"it declares {declared[1]:,} features; the limit is {MAX_COLUMNS:,}", first[0][0]
                 )
             check_label_size(0, declared[2], str(source))
+            require_memory(12.0 * declared[0], f"{source}: holding {declared[0]:,} rows")
             first = first[1:]
         for chunk in chain([first], parts):
             rows += len(chunk)

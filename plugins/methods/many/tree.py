@@ -27,7 +27,14 @@ from labelweave.core import (
     require_weighing,
     stage,
 )
-from labelweave.core.numerics.arrays import nearly_empty_length, one_hot, rounded, sigmoid, used_columns
+from labelweave.core.numerics.arrays import (
+    logit,
+    nearly_empty_length,
+    one_hot,
+    rounded,
+    sigmoid,
+    used_columns,
+)
 from labelweave.core.numerics.budget import in_threads
 from labelweave.plugins.learners.linear import LinearScorer, Logistic
 from labelweave.plugins.methods.many.grouping import label_levels
@@ -37,7 +44,7 @@ _FOR_WORDS, _FOR_MEASUREMENTS = (
     Logistic(c=3.0, tolerance=0.03, relevance=True),
     Logistic(c=30.0, tolerance=0.01),
 )
-_CERTAIN = 8.0  # The log-odds of a child that every row of its parent has.
+_LEAST_DOUBT = 1e-4
 
 
 class Level(Fitted):
@@ -154,8 +161,12 @@ class _NodeFitter:
             if leaves is not None:
                 known = leaves.cells.at(rows[:, None], np.arange(start, stop))[1]
             columns, pool = used_columns(X[rows])
-            weights, biases = np.zeros((stop - start, len(columns))), np.full(stop - start, _CERTAIN)
-            if len(varied := np.flatnonzero((known & ~targets).any(axis=0))):
+            weights, biases = (
+                np.zeros((stop - start, len(columns))),
+                logit(targets.sum(axis=0) / known.sum(axis=0), _LEAST_DOUBT),
+            )
+            # A child that all these rows have, or rows with no feature, leave only the frequency to go by.
+            if len(varied := np.flatnonzero((known & ~targets).any(axis=0))) and len(columns):
                 allowed = np.ones((len(columns), len(varied)), bool)
                 own = None if self.row_weights is None else self.row_weights[rows]
                 scorer = self._linear(

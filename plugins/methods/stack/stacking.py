@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from numpy.random import Generator
@@ -13,10 +13,8 @@ from labelweave.core import (
     MANY_LABELS,
     Floats,
     Index,
-    Influence,
     Labels,
     LabelweaveError,
-    Matrix,
     Method,
     Param,
     Predictor,
@@ -31,7 +29,6 @@ from labelweave.core import (
 from labelweave.core.numerics.arrays import first_duplicates, one_hot, ratio, take_rows
 from labelweave.core.numerics.blending import blend_weights
 from labelweave.plugins.methods.stack.calibration import (
-    Calibration,
     Cells,
     fit_calibration,
     held_out_probabilities,
@@ -45,67 +42,10 @@ from labelweave.plugins.methods.stack.members import (
 )
 from labelweave.plugins.methods.stack.names import NameCues, fit_name_cues
 from labelweave.plugins.methods.stack.new_tags import fit_new_tags
+from labelweave.plugins.methods.stack.predictor import Stack, cell_cues
 from labelweave.plugins.methods.stack.weights import evidence_weights, relative_weights
 
 _PILOT_SHORTFALL = 0.2
-_QUALITY = ("positives", "auc", "precision", "recall")
-
-
-class Stack(Predictor):
-    """`members` are those that are used. `report` has every member's name, weight and held-out skill.
-
-    `quality` has each label's estimates in a model of format 1. Later ones keep them in `Model.estimate`.
-    """
-
-    members: tuple[Predictor, ...]
-    weights: Floats
-    calibration: Calibration
-    report: tuple[tuple[str, float, float], ...]
-    quality: Floats | None
-    unlabelled_verdict: str
-    repeated_share: float = 0.0
-    cues: NameCues | None = None
-    cue_places: Index | None = None
-
-    def score(self, X: Matrix) -> Floats:
-        priors = self.calibration.priors
-        blend = np.tile(priors, (X.shape[0], 1))
-        for member, weight in zip(self.members, self.weights):
-            blend += weight * (member.score(X) - priors) if weight else 0.0
-        return self.calibration.probabilities(Cells(blend, priors, _cell_cues(self.cues, self.cue_places, X)))
-
-    def summary(self, names: tuple[str, ...]) -> dict[str, Any]:
-        members = {name: {"weight": weight, "skill_alone": skill} for name, weight, skill in self.report}
-        summary = {"members": members, "unlabelled_rows": self.unlabelled_verdict}
-        if self.quality is None:
-            return summary
-        rows = ([int(positives), *figures] for positives, *figures in self.quality.tolist())
-        return {
-            "estimated_quality": {name: dict(zip(_QUALITY, row)) for name, row in zip(names, rows)}
-        } | summary
-
-    def influence(self, row: Matrix) -> Influence | None:
-        found = (self.members[number].influence(row) for number in np.argsort(-self.weights))
-        return next(filter(None, found), None)
-
-    def remarks(self) -> list[str]:
-        # Dropping repeats would be wrong where they are real, as in a table of a few categories.
-        if self.repeated_share < 0.2:
-            return []
-        return [
-            f"{self.repeated_share:.0%} of the labelled rows repeat another's features. The estimates and "
-            "probabilities assume that new rows will too; if the repeats are a slip, remove them."
-        ]
-
-
-def _cell_cues(cues: NameCues | None, places: Index | None, X: Matrix) -> Floats | None:
-    """(n, q, 3): each cell's name score, its row's mean name score, and its neighbours' name score."""
-    if cues is None:
-        return None
-    own, around = cues.of(X)
-    return np.stack(
-        np.broadcast_arrays(own[:, places], own.mean(axis=1, keepdims=True), around[:, places]), axis=2
-    )
 
 
 def _smoothed_priors(truth: Labels, groups: Index) -> tuple[Floats, Floats]:
@@ -285,7 +225,7 @@ class Stacking(Method):
         if cues is not None:
             priors, own_priors = _smoothed_priors(truth, train.groups[rows])
             scores = cells.scores + (1 - weights.sum()) * (own_priors - truth.frequencies)
-            cells = Cells(scores, own_priors, _cell_cues(cues, places, take_rows(train.X, rows)))
+            cells = Cells(scores, own_priors, cell_cues(cues, places, take_rows(train.X, rows)))
         with stage("calibrating"):
             calibration = fit_calibration(cells, priors, truth, self.use_other_labels, rng, row_weights)
 
