@@ -28,7 +28,10 @@ def stored_cells(X: Matrix) -> int:
 
 def squared_norms(X: Matrix) -> Floats:
     """|x_i|^2 for each row, shape (n,)."""
-    return np.asarray(X.multiply(X).sum(axis=1) if is_sparse(X) else np.einsum("ij,ij->i", X, X))
+    if is_sparse(X):
+        X = X.tocsr()
+        return np.asarray(sparse.csr_array((X.data**2, X.indices, X.indptr), shape=X.shape).sum(axis=1))
+    return np.asarray(np.einsum("ij,ij->i", X, X))
 
 
 def scale_rows(X: Matrix, factors: Floats) -> Matrix:

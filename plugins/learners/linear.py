@@ -43,12 +43,14 @@ def _relevance(problems: Problems) -> Floats:
     sizes = abs(problems.pool)
     counts = scale_columns(sizes, ratio((sizes != 0).sum(axis=0), sizes.sum(axis=0))).T
     cells = problems.cell_weights
+    precision = np.result_type(sizes.dtype, np.float32)
+    counts, cells = counts.astype(precision, copy=False), cells.astype(precision, copy=False)
     on, off = cells * problems.targets, cells * ~problems.targets
     with_label, without = counts @ on, counts @ off
     total, prior = with_label + without, on.sum(axis=0) / cells.sum(axis=0)
     lift = (with_label + np.sqrt(prior)) / (total * prior + np.sqrt(prior))
     lift_without = (without + 1) / (total * (1 - prior) + 1)
-    return np.asarray(np.hypot(np.log(lift / lift_without), 0.2))  # The 0.2 keeps every column in play.
+    return np.asarray(np.sqrt(np.log(lift / lift_without) ** 2 + 0.04))  # The 0.04 keeps every column in play.
 
 
 def _fit(

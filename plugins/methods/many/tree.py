@@ -41,7 +41,7 @@ from labelweave.plugins.methods.many.grouping import label_levels
 from labelweave.plugins.methods.stack.views import Directions, measurement_count, rarities
 
 _FOR_WORDS, _FOR_MEASUREMENTS = (
-    Logistic(c=3.0, tolerance=0.03, relevance=True),
+    Logistic(c=3.0, tolerance=0.1, relevance=True),
     Logistic(c=30.0, tolerance=0.01),
 )
 _LEAST_DOUBT = 1e-4
@@ -120,7 +120,7 @@ class LabelTree(Method):
         require_weighing(learner, train.weights)
         nodes = _NodeFitter(learner, self.prune, train.weights)
         view = Directions(0, rarities(train), nearly_empty_length(train.X) if train.text_columns else 0.0)
-        X = sparse.csr_array(view.of(train.X))
+        X = sparse.csr_array(view.of(train.X), dtype=np.float32)
         with stage("grouping the labels"):
             order, bounds = label_levels(X, labels.listed, self.branches, rng)
         in_order, levels = labels.select(order), []
