@@ -91,16 +91,29 @@ def core_count() -> int:
     return max(1, min(cores, int(setting))) if setting.isdecimal() else cores
 
 
+_is_one_of_many: ContextVar[bool] = ContextVar("is_one_of_many", default=False)
+
+
+def is_one_of_many() -> bool:
+    """Whether this runs as one of several items of `in_threads`, so that splitting it further would gain nothing."""
+    return _is_one_of_many.get()
+
+
 def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Map `work` over items, in order. It pays for large array operations that avoid BLAS."""
     # Past a few threads, the interpreter's lock is the limit.
     workers = min(core_count(), len(items), 4) if len(items) > 1 else 1
+
+    def marked(item: Item) -> Result:
+        _is_one_of_many.set(len(items) > 1 or is_one_of_many())
+        return work(item)
+
     if workers < 2:
-        return [work(item) for item in items]
+        return [copy_context().run(marked, item) for item in items]
     pool = ThreadPoolExecutor(workers)
     try:
         # Each item runs in a copy of the caller's context, so that its solvers' reports get back.
-        futures = [pool.submit(copy_context().run, work, item) for item in items]
+        futures = [pool.submit(copy_context().run, marked, item) for item in items]
         return [future.result() for future in futures]
     finally:
         pool.shutdown(cancel_futures=True)

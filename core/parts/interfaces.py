@@ -36,6 +36,10 @@ class Featurizer(Part, kind="featurizer"):
     honours_weights: ClassVar[bool] = True
     """Set it to false if the columns are themselves votes of the training rows, and ignore `train.weights`."""
 
+    def numbers_for_a_label(self, columns: int, labels: int) -> int:
+        """About how many numbers a label's model on these features holds, given the size of X and Y."""
+        return columns
+
     @abstractmethod
     def fit_features(self, train: Samples, labels: Labels, rng: Generator) -> FeatureMap: ...
 

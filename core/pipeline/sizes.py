@@ -34,7 +34,7 @@ def require_modest_model(method: Method, columns: int, labels: Labels) -> None:
     megabytes = 8e-6 * method.stored_numbers(len(labels), columns, count)
     if megabytes > int(setting):
         raise TooLargeError(
-            f"with {count:,} labels and {columns:,} columns, the method {name_of(method)!r} would make a model of "
+            f"with {count:,} labels and {columns:,} columns, the method {name_of(method)!r} could make a model of "
             f"about {megabytes:,.0f} MB. {_ADVICE}. To go on anyway, set LABELWEAVE_MODEL_MB above that size"
         )
 

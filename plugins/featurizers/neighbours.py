@@ -61,6 +61,9 @@ class NeighbourCounts(Featurizer):
         Param("a label sees its own count, all counts, or its count mixed with similar labels'"),
     ] = "own"
 
+    def numbers_for_a_label(self, columns: int, labels: int) -> int:
+        return self.k + 1 if self.columns == "own" else labels
+
     def fit_features(self, train: Samples, labels: Labels, rng: Generator) -> FeatureMap:
         require_weighing(self, train.weights)
         coupling = label_coupling(train.X, labels.positive) if self.columns == "coupled" else None

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from labelweave.core import Conditional, Floats, Index, Learner, Matrix, Param, Problems, Scorer
 from labelweave.core.numerics.arrays import is_sparse, ratio, scale_columns, take_columns, take_rows
-from labelweave.core.numerics.budget import in_threads
+from labelweave.core.numerics.budget import in_threads, is_one_of_many
 from labelweave.core.numerics.linear_models import fit_linear
 
 
@@ -50,7 +50,9 @@ def _relevance(problems: Problems) -> Floats:
     total, prior = with_label + without, on.sum(axis=0) / cells.sum(axis=0)
     lift = (with_label + np.sqrt(prior)) / (total * prior + np.sqrt(prior))
     lift_without = (without + 1) / (total * (1 - prior) + 1)
-    return np.asarray(np.sqrt(np.log(lift / lift_without) ** 2 + 0.04))  # The 0.04 keeps every column in play.
+    return np.asarray(
+        np.sqrt(np.log(lift / lift_without) ** 2 + 0.04)
+    )  # The 0.04 keeps every column in play.
 
 
 def _fit(
@@ -78,7 +80,7 @@ def _fit(
         for problem in everyone:
             solve(np.array([problem]))
     elif is_sparse(problems.pool):  # Sparse products use one core each.
-        in_threads(solve, np.array_split(everyone, -(-len(problems) // 16)))
+        in_threads(solve, np.array_split(everyone, -(-len(problems) // (64 if is_one_of_many() else 16))))
     else:
         solve(everyone)
     return LinearScorer(weights, biases)

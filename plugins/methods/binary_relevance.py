@@ -17,6 +17,9 @@ class BinaryRelevance(Method):
     featurizer: Annotated[Featurizer, Param("builds each label's columns")] = default("original")
     learner: Annotated[Learner, Param("learns each label")] = default("linear_svm")
 
+    def stored_numbers(self, rows: int, columns: int, labels: int) -> float:
+        return float(labels * self.featurizer.numbers_for_a_label(columns, labels))
+
     def fit_method(self, train: Samples, labels: Labels, rng: Generator) -> Predictor:
         with stage("building features"):
             features = self.featurizer.fit_features(train, labels, rng)

@@ -56,6 +56,9 @@ class Powerset(Method):
         {"use": "binary_relevance", "learner": "logistic"}
     )
 
+    def stored_numbers(self, rows: int, columns: int, labels: int) -> float:
+        return float(rows * (columns + labels / 8))
+
     def fit_method(self, train: Samples, labels: Labels, rng: Generator) -> Predictor:
         rows = complete_rows(labels, "the label powerset")
         sets, codes = np.unique(labels.positive[rows], axis=0, return_inverse=True)
