@@ -21,10 +21,11 @@ from labelweave.core import (
     stratified_share,
 )
 from labelweave.core.numerics.arrays import ratio
-from labelweave.plugins.metrics.decisions import Overlap
+from labelweave.plugins.metrics.decisions import MicroF1, Overlap
 
 NEW_TAG_CUT = 0.25
 """The cut for a label with no negatives, whose scores are on a fixed curve and not calibrated."""
+_EXAMPLES_FOR_A_CUT = 10
 
 
 class Cuts(Rule):
@@ -178,7 +179,11 @@ class Tuned(Thresholder):
             return _cuts(trial, 0.5)
         if not self.learns_little:
             columns = zip(scores.T, truth.positive.T, truth.known.T)
-            return _cuts(trial, np.array([_best_f1_cut(s[known], on[known]) for s, on, known in columns]))
+            own = np.array([_best_f1_cut(s[known], on[known]) for s, on, known in columns])
+            if trial.uses_shortlists:  # Most of so many labels have too few examples to place a cut.
+                shared = replace(self, goal=MicroF1())._best(trial, rng).cuts
+                own = np.where(truth.positives() < _EXAMPLES_FOR_A_CUT, shared, own)
+            return _cuts(trial, own)
         sample = rng.permutation(len(scores))[: max(2_000_000 // truth.count, 1000)]
         scores, truth = scores[sample], truth.take(sample)
         sign = 1 if self.goal.greater_is_better else -1

@@ -30,7 +30,7 @@ from labelweave.core.numerics.arrays import ratio
 from labelweave.core.parts.shortlist import needs_shortlist
 from labelweave.core.pipeline.figures import figures_of
 from labelweave.core.pipeline.record import fingerprints
-from labelweave.core.pipeline.scoring import aligned, aligned_truth, measure, measure_shortlist
+from labelweave.core.pipeline.scoring import SHORTLISTED, aligned, aligned_truth, measure, measure_shortlist
 
 _FEWEST_ROWS = 20
 _TOLERANCE = 0.03
@@ -100,9 +100,15 @@ def score(model: Classifier, data: Any, **reading: Any) -> Score:
         "per_label": _per_label(truth, scored),
     }
     summary["retrain"], summary["verdict"] = _verdict(summary, sum(counts))
+    remarks = [SHORTLISTED] * _is_too_large(fitted, truth)
     return Score(
-        summary, [*_figure_lines(summary, fitted), *_differences(summary, drift), summary["verdict"]]
+        summary,
+        [*_figure_lines(summary, fitted), *_differences(summary, drift), *remarks, summary["verdict"]],
     )
+
+
+def _is_too_large(model: Model, truth: Labels) -> bool:
+    return bool(shortlist_length(model)) and needs_shortlist(len(truth), truth.count)
 
 
 def _measured(
@@ -110,7 +116,7 @@ def _measured(
 ) -> tuple[Shortlist, dict[str, float]]:
     """The scores in the form of the model's held-out rows, and the metrics: from all scores, if there is room."""
     k = shortlist_length(model)
-    if k and needs_shortlist(len(table), truth.count):
+    if k and _is_too_large(model, truth):
         scored = model.shortlist(table, max(k, *(getattr(metric, "k", 0) for metric in metrics)))
         return scored, measure_shortlist(truth, scored, metrics)
     scores, margins = model.decide(table)

@@ -38,6 +38,10 @@ def judge_given(verdicts: Verdicts, model: Model, found: Given, trust: Trust | N
     cells = known & ~alone & ~is_constant & (trust.judged if trust else False)
     has_other_tag = (alone.any(axis=1) | np.array(list(map(bool, foreign))))[:, None]
     cells &= given | ~has_other_tag  # That tag may stand where the model expects one of its own.
+    if columns is not None:
+        # With many labels, true tags often come out of the blue. No tag is less likely than such a one.
+        surprises = (given & cells & (probabilities < 1 / count))[found.is_blind].sum()
+        probabilities = np.maximum(probabilities, given * surprises / max(found.is_blind.sum(), 1) / count)
     fits = chance_right(probabilities, given, cells, columns, count)
 
     # In a cell that nobody checked, a tag that the model would give counts as more likely than not.

@@ -8,6 +8,7 @@ from labelweave.core.numerics.budget import TooLargeError, require_memory
 from labelweave.core.parts.interfaces import Method
 from labelweave.core.parts.settings import name_of
 from labelweave.core.parts.shortlist import MANY_LABELS, needs_shortlist
+from labelweave.core.pipeline.training import FEWEST_ROWS
 
 _ADVICE = "For this many labels, use the recipe auto or label-tree"
 _LIMITED_FROM_LABELS, _MODEL_MEGABYTES = 2000, "100"
@@ -40,5 +41,7 @@ def require_modest_model(method: Method, columns: int, labels: Labels) -> None:
 
 
 def names_fit(labels: Labels) -> bool:
-    """Whether there is room to match every labelled row with every label's name."""
-    return not needs_shortlist(len(labels.labelled_rows), labels.count)
+    """Whether to match rows with the labels' names. That costs the square of the labels, so thousands must need it."""
+    rows = len(labels.labelled_rows)
+    is_worth_it = labels.count <= _LIMITED_FROM_LABELS or rows < FEWEST_ROWS or bool(labels.unchecked.any())
+    return is_worth_it and not needs_shortlist(rows, labels.count)

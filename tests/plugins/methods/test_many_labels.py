@@ -165,3 +165,8 @@ def test_a_recipe_that_cannot_scale_is_refused_with_the_one_to_use(recipe):
     frame = many_tagged_texts(1500, 30_000)
     message = refusal(lw.load_recipe(recipe).fit, lw.load_data(frame))
     assert " MB" in message and "auto or label-tree" in message
+
+
+def test_a_macro_goal_gives_rare_labels_the_shared_cut():
+    model = lw.load_recipe("auto", {"goal": "macro_f1"}).fit(X[TRAIN], Y[TRAIN])
+    assert model.predict(X[TEST]).sum() == pytest.approx(Y[TEST].sum(), rel=0.3)
