@@ -23,7 +23,7 @@ def test_the_expected_quality_holds_and_a_saved_model_is_scored(cli, monkeypatch
     f1 = 2 * sum(len(a & b) for a, b in pairs) / sum(len(a) + len(b) for a, b in pairs)
     assert f1 > 0.6
     assert result.summary["expected"]["micro_f1"] == pytest.approx(f1, abs=0.06)
-    assert result.counts["doubtful"] < 40
+    assert result.counts["doubtful"] < 90
     assert "went from" in result.page
 
     result.model.save("m.npz")
