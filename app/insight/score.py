@@ -95,6 +95,7 @@ def score(model: Classifier, data: Any, **reading: Any) -> Score:
         "unknown_tags": {
             name: count for name, count in list(zip(truth.names, counts))[label_count:] if count
         },
+        "unscored_labels": [name for name, known in zip(fitted.label_names, truth.knowns()) if not known],
         "unseen_categories": drift.unseen_values,
         "changed_columns": drift.summary(),
         "per_label": _per_label(truth, scored),
@@ -176,6 +177,10 @@ def _differences(summary: dict[str, Any], drift: Drift) -> list[str]:
     lines, changed = drift.sentences(), {change.column for change in drift.changes}
     if unknown := summary["unknown_tags"]:
         lines.append(f"The model does not know the tag {listed(unknown, 12)}. Such tags count as missed.")
+    if unscored := summary["unscored_labels"]:
+        lines.append(
+            f"These rows say nothing of the label {listed(unscored, 12)}, so the figures leave it out."
+        )
     for column, values in list(summary["unseen_categories"].items())[:6]:
         if column not in changed:
             lines.append(f"The column {column!r} has values that no training row had: {listed(values, 5)}.")
@@ -193,11 +198,16 @@ def _verdict(summary: dict[str, Any], true_tags: int) -> tuple[bool | None, str]
     if sum(summary["unknown_tags"].values()) >= max(_NOTABLE_SHARE * true_tags, 2):
         return True, "Retrain: these rows have tags that the model cannot give."
     f1 = found["micro_f1"]
+    if summary["unscored_labels"] and expected:
+        return None, "No verdict: the model's estimate is for all its labels, and these rows lack some."
     # Both figures are uncertain, so a fall must stand out from the two together.
     slack = expected and max(
         np.hypot(f1["high"] - f1["value"], expected["micro_f1"] - expected["micro_f1_low"]), _TOLERANCE
     )
     fall = expected and expected["micro_f1"] - f1["value"]
+    # A model that learned from hard rows has a low estimate, and should do far better on usual ones.
+    if expected and expected["on_these_rows"] - f1["value"] > slack + _TOLERANCE:
+        return True, "Retrain: the model does worse on these rows than it should."
     if expected and fall > slack:
         if summary["changed_columns"] or expected["on_these_rows"] - f1["value"] > slack:
             return True, "Retrain: the model does worse on these rows than it should."

@@ -14,11 +14,12 @@ from labelweave.core.pipeline.record import HeldOut
 
 FEWEST_WITNESSES = 30
 """Rows are accepted only if this many groups of held-out rows are at least as sure."""
-_Z = 1.28
+_Z = 1.2
 # The model's blend and cut were chosen on the held-out rows, which hides about this many errors.
 _OPTIMISM = 2.0
 _BORROWED_ERRORS = 3.0
 _NO_RISK = 0.08  # Below this, all rows count as equally sure.
+_WORST_RISK = 2.6  # An accepted row's own risk is at most this many times what the target leaves for errors.
 _LARGEST_LOGIT = 9.0
 _MOST_CELLS = 500_000
 
@@ -163,6 +164,7 @@ class Trust:
         missed += self._unknown_tags * np.arange(1, len(order) + 1)
         right = np.maximum(given - wrong, 0.0)
         bound = np.minimum(ratio(right, given), ratio(right, right + missed))
+        bound = np.minimum(bound, 1 - rows.risk[order] / _WORST_RISK)
 
         # Even with no error in sight, so many independent tags can vouch for no more than this.
         is_first_of_group = np.zeros(len(own_order), bool)

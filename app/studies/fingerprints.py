@@ -47,6 +47,7 @@ def data_checksum(data: Dataset) -> str:
     }
     text = json.dumps([X.shape, table.number_names, labels.names, cells, data.test_from])
     text += json.dumps(data.label_list.fields()) if data.label_list else ""
+    text += json.dumps(labels.hierarchy.among(labels.names).parents_of) if labels.hierarchy else ""
     return arrays_checksum([*arrays, labels.positive, labels.known], text.encode())
 
 

@@ -34,6 +34,10 @@ def judge_given(verdicts: Verdicts, model: Model, found: Given, trust: Trust | N
     foreign = names_by_row(truth.listed[:, count:], truth.names[count:])
     probabilities = trust.probabilities(scored.scores, on) if trust else scored.scores
     alone, constant = _sole_tags(found.trained_as, trust, given), set(model.constant_labels)
+    if (
+        not model.encoding.splits
+    ):  # Only a model that reads the labels' names can foresee a listed tag's first row.
+        alone |= given & (truth.positives()[:count] == 1)[scored.labels] & (found.trained_as >= 0)[:, None]
     is_constant = np.array([name in constant for name in model.label_names])[scored.labels]
     cells = known & ~alone & ~is_constant & (trust.judged if trust else False)
     has_other_tag = (alone.any(axis=1) | np.array(list(map(bool, foreign))))[:, None]

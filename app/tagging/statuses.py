@@ -105,7 +105,8 @@ def _fill_unchecked(model: Model, encoded: Encoded, truth: Labels, scored: Short
     if len(rows := np.flatnonzero(truth.is_labelled & unknown.any(axis=1))):
         fresh = encoded.scored(model, rows)
         for values, own in (scored.scores, fresh.scores), (scored.margins, fresh.margins):
-            values[rows] = np.where(unknown[rows], own, values[rows])
+            mixed = np.where(unknown[rows], own, values[rows])
+            values[rows] = model.hierarchy.lifted(mixed) if model.hierarchy else mixed
 
 
 def _judge_pool(

@@ -27,7 +27,20 @@ def with_ancestors(labels: Labels, hierarchy: Hierarchy | None) -> Labels:
         )
     positive = hierarchy.lifted(labels.positive)
     known = labels.known | positive | _settled_by_children(labels.known, hierarchy)
+    if not labels.from_tags:  # A no for a parent is a no for all below it, which people then leave blank.
+        known |= ~hierarchy.capped(positive | ~labels.known)
     return replace(labels.with_cells(positive, known), hierarchy=hierarchy)
+
+
+def without_unjudged_parents(truth: Labels, hierarchy: Hierarchy | None) -> Labels:
+    """As `with_ancestors`, for rows to score on. A parent with no column is unknown if a label below it has none."""
+    implied = with_ancestors(truth, hierarchy)
+    if implied.hierarchy is None or hierarchy is None or truth.from_tags:
+        return implied
+    absent = (truth.knowns() == 0)[None]
+    is_leaf = np.bincount(implied.hierarchy.parents, minlength=truth.count) == 0
+    unjudged = (absent & implied.hierarchy.lifted(absent & is_leaf))[0]
+    return implied.without_cells_of(unjudged) if unjudged.any() else implied
 
 
 def _lifted(listed: Matrix, hierarchy: Hierarchy) -> Matrix:

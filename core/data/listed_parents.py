@@ -43,4 +43,20 @@ def headings(tags: Sequence[str], cells: Sequence[str], source: str) -> list[str
                 f"{source}: the parent {listed([name] if close else unlisted)} is not in the column tag. "
                 f"{hint}Correct it, or give it a row of its own"
             )
+    for name in unlisted[:_CHECKED_FOR_SLIPS]:
+        children = {tag for tag, cell in zip(tags, cells) if name in cell}
+        others = (other for other in (*unlisted, *tags) if other not in children)
+        if fuller := next(
+            (other for other in others if _lacks_a_letter(name_key(name), name_key(other))), None
+        ):
+            raise DataError(
+                f"{source}: the parent {name!r} is not in the column tag. Did you mean {fuller!r}? Correct it, or give "
+                "every parent a row of its own"
+            )
     return unlisted
+
+
+def _lacks_a_letter(name: str, fuller: str) -> bool:
+    if len(name) < 4 or len(fuller) != len(name) + 1:
+        return False
+    return any(letter.isalpha() and fuller[:n] + fuller[n + 1 :] == name for n, letter in enumerate(fuller))

@@ -20,7 +20,7 @@ from labelweave.core.data.reading_options import conventions_of, marks_of, separ
 from labelweave.core.data.schema import Schema, without_tagging_columns
 from labelweave.core.data.stacking import stack_labels, stack_tables
 from labelweave.core.data.table import Table
-from labelweave.core.errors import DataError, Remark
+from labelweave.core.errors import DataError, Remark, listed
 from labelweave.core.parts.interpreter import find_labels, find_merge_column, settle, unwrapped
 from labelweave.core.pipeline.encoding import has_gaps
 from labelweave.core.pipeline.opening import open_data
@@ -57,6 +57,13 @@ def _split(
     rest = replace(table.without(columns), labels=None, left_out=left_out)
     if label_list is None:
         return rest, labels, columns
+    if labels is not None and not labels.from_tags and label_list.hierarchy:
+        parents = (label_list.tags[place] for place in np.unique(label_list.hierarchy.parents))
+        if strays := [name for name in map(rest.find, parents) if name]:
+            raise DataError(
+                f"{table.source}: the column {listed(strays)} is a parent in the label list, so it would be both a "
+                "label and a feature. Add it to --labels, or remove it"
+            )
     if reading and blank_is_none:  # A blank is never a no for a new tag.
         checked = reading.read(table, False)
     return rest, label_list.applied(labels, table, checked), columns

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from labelweave.core.data.ancestors import with_ancestors
+from labelweave.core.data.ancestors import with_ancestors, without_unjudged_parents
 from labelweave.core.data.dataset import Dataset
 from labelweave.core.data.hierarchy import Hierarchy
 from labelweave.core.data.inputs import as_labels, is_frame
@@ -97,7 +97,7 @@ def _checked(truth: Labels, hierarchy: Hierarchy | None) -> Labels:
         raise DataError("every label to score against is unknown")
     if hierarchy and not set(hierarchy.names) <= set(truth.names):  # The columns went by position.
         truth = replace(truth, names=hierarchy.names)
-    return with_ancestors(truth, hierarchy)
+    return without_unjudged_parents(truth, hierarchy)
 
 
 def _decisions(predicted: Any) -> Bools:
