@@ -42,7 +42,7 @@ def with_model(
         evidence, verdicts.by_latest_rows = model.record.latest, True
     unknown_tags = 0.0
     if rows.labels is not None and len(labelled):
-        truth = aligned_truth(rows.labels, model.label_names)
+        truth = aligned_truth(rows.labels, model.label_names, model.hierarchy)
         _fill_unchecked(model, encoded, truth, scored)
         is_new = rows.labelled & (trained_as < 0) & bool(model.record)
         evidence = _with_new_rows(model, evidence, truth, scored, np.flatnonzero(is_new), rows.table)
