@@ -17,6 +17,11 @@ def cache_folder() -> Path:
     return Path(base, "labelweave")
 
 
+def _stored(path: Path) -> Path:
+    """A user's own copy may be compressed."""
+    return path if path.is_file() else path.with_name(f"{path.name}.gz")
+
+
 class PublicData(DataSource):
     """Looked for in $LABELWEAVE_DATA/NAME/, then in the user's cache, and otherwise downloaded."""
 
@@ -32,13 +37,13 @@ class PublicData(DataSource):
 
     def sources(self) -> list[Source]:
         own = os.environ.get("LABELWEAVE_DATA")
-        home = Path(own, self.folder) if own else None
-        if home is None or not all((home / name).is_file() for name, _ in self.files):
-            home = cache_folder() / self.folder
-            for name, _ in self.files:
-                if not (home / name).is_file() or not self.is_whole(name, (home / name).read_bytes()):
-                    self._download(name, home)
-        return [Source(home / name) for name, _ in self.files if not name.endswith(".xml")]
+        paths = [_stored(Path(own, self.folder, name)) for name, _ in self.files] if own else []
+        if not paths or not all(path.is_file() for path in paths):
+            paths = [cache_folder() / self.folder / name for name, _ in self.files]
+            for path in paths:
+                if not path.is_file() or not self.is_whole(path.name, path.read_bytes()):
+                    self._download(path.name, path.parent)
+        return [Source(path) for path in paths if ".xml" not in path.suffixes]
 
     def _download(self, name: str, home: Path) -> None:
         from http.client import HTTPException

@@ -1,5 +1,6 @@
 """The formats that researchers bring, and the public data sets."""
 
+import gzip
 import hashlib
 import struct
 import threading
@@ -217,6 +218,9 @@ def test_a_local_folder_comes_first(served, monkeypatch):
     write("mine/served/d.csv", "x,tags\n1,c\n")
     monkeypatch.setenv("LABELWEAVE_DATA", "mine")
     assert (lw.load_data("served").label_names, served) == (["c"], [])
+    Path("mine/served/d.csv").unlink()
+    write("mine/served/d.csv.gz", gzip.compress(b"x,tags\n1,d\n"))
+    assert (lw.load_data("served").label_names, served) == (["d"], [])
 
 
 @needs_shared
