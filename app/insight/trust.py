@@ -20,6 +20,7 @@ _OPTIMISM = 2.0
 _BORROWED_ERRORS = 3.0
 _NO_RISK = 0.08  # Below this, all rows count as equally sure.
 _WORST_RISK = 2.6  # An accepted row's own risk is at most this many times what the target leaves for errors.
+_MISCALIBRATION = 0.02  # How far an expected micro-F1 tends to be off, however many rows stand behind it.
 _LARGEST_LOGIT = 9.0
 _MOST_CELLS = 500_000
 
@@ -128,13 +129,15 @@ class Trust:
         return correction.apply(bounded_logits(all_right(probabilities, on, self.judged)))
 
     def headline(self, rows: Tally) -> dict[str, float]:
-        """The rows' expected figures. The interval of micro-F1 is as wide as that of the held-out rows."""
+        """The rows' expected figures. Micro-F1 gets the held-out rows' interval, widened for these rows' luck."""
         seen, figures = self.observed, replace(rows, true=rows.true + self._unknown_tags).figures()
         parts, wholes = (
             1.0 * np.bincount(self._groups, side) for side in (2 * seen.right, seen.given + seen.true)
         )
         middle, *ends = share_interval(parts, wholes)
-        low, high = np.clip(figures["micro_f1"] + np.array(ends) - middle, 0, 1).tolist()
+        reaches = (np.array(ends) - middle) * np.sqrt(1 + min(len(seen.given) / len(rows.given), 3.0))
+        reaches = np.hypot(reaches, _MISCALIBRATION) * [-1, 1]
+        low, high = np.clip(figures["micro_f1"] + reaches, 0, 1).tolist()
         return figures | {"micro_f1_low": low, "micro_f1_high": high}
 
     def assured(self, rows: Tally) -> tuple[Index, Floats]:

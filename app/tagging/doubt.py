@@ -11,6 +11,7 @@ _STRAY_TAG = 1 / 12
 _FORGOTTEN_TAG = 1 / 120
 _SWAPPED_TAG = 1 / 120
 _ANOTHER_ROWS_TAGS = 1 / 60
+_MOST_DOUBTED = 0.2
 
 
 def chance_right(
@@ -36,3 +37,11 @@ def chance_right(
     log_by_model = -np.sum(np.logaddexp(0, np.where(given, -logits, logits)), axis=1, where=cells)
     misplaced = _ANOTHER_ROWS_TAGS * np.exp(np.minimum(log_by_chance - log_by_model, 30))
     return np.asarray(1 / (1 + _STRAY_TAG * against_given + forgotten + swapped + misplaced))
+
+
+def tempered(chances: Floats, micro_f1: float) -> Floats:
+    """Where many rows look wrong to a weak model, it is the model that errs. So its skill limits how many it doubts."""
+    allowed = int(_MOST_DOUBTED * micro_f1**2 * len(chances)) + 2
+    odds = 1 / np.maximum(chances, 1e-300) - 1
+    first_spared = np.sort(odds)[-allowed - 1] if allowed < len(odds) else 0.0
+    return np.asarray(1 / (1 + odds / max(first_spared, 1.0)))

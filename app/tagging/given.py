@@ -7,7 +7,7 @@ import numpy as np
 from labelweave.app.insight.scored import with_truth
 from labelweave.app.insight.trust import Trust
 from labelweave.app.tagging import notes
-from labelweave.app.tagging.doubt import chance_right
+from labelweave.app.tagging.doubt import chance_right, tempered
 from labelweave.app.tagging.verdicts import Verdicts
 from labelweave.core import Bools, Index, Labels, Model, Shortlist, listed
 from labelweave.core.parts.shortlist import names_by_row
@@ -47,6 +47,14 @@ def judge_given(verdicts: Verdicts, model: Model, found: Given, trust: Trust | N
         surprises = (given & cells & (probabilities < 1 / count))[found.is_blind].sum()
         probabilities = np.maximum(probabilities, given * surprises / max(found.is_blind.sum(), 1) / count)
     fits = chance_right(probabilities, given, cells, columns, count)
+    if trust:
+        blind, skill = found.is_blind, trust.observed.figures()["micro_f1"]
+        fits[blind], fits[~blind] = tempered(fits[blind], skill), tempered(fits[~blind], skill)
+        verdicts.unchecked = int(np.count_nonzero(~blind))
+        if (
+            blind.any()
+        ):  # A row that the model learned fits it, and yet is no likelier to be right than the others.
+            fits[~blind] = np.minimum(fits[~blind], max(fits[blind].mean(), 0.5))
 
     # In a cell that nobody checked, a tag that the model would give counts as more likely than not.
     likely = on & ~known

@@ -33,7 +33,10 @@ def headline(found: Verdicts, counts: dict[str, int], model: Model | None) -> st
             if model.labelled_rows >= FEWEST_ROWS and len(model.constant_labels) < len(model.label_names)
             else f"That takes at least {FEWEST_ROWS} labelled rows"
         )
-        return f"{_rows(unlabelled(counts))} got tags, of a quality that cannot be told yet. {cause}."
+        return (
+            f"{_rows(unlabelled(counts))} got tags, of a quality that cannot be told yet, "
+            f"so lw_confidence is only a guess. {cause}."
+        )
     if (expected := found.expected) is None:
         return "The quality of these tags cannot be told, since the unlabelled rows are unlike the labelled ones."
     covered = found.statuses.count("accepted") + found.statuses.count("review") + found.statuses.count("next")
@@ -87,6 +90,10 @@ def to_do(found: Verdicts, counts: dict[str, int], label_columns: list[str]) -> 
             f"Partly checked: {_rows(found.partly_checked)} with blank label cells, or from before a new tag. "
             "They keep your tags, and are doubtful if one is probably missing. "
             "If a blank means no, add --blank none."
+        )
+    if found.unchecked:
+        lines.append(
+            f"Not checked: the given tags of {_rows(found.unchecked)}, which the model learned from."
         )
     if counts["doubtful"]:
         lines.append(f"Doubtful: {_rows(counts['doubtful'])} whose given tags look wrong. lw_note says why.")

@@ -31,6 +31,7 @@ class Verdicts:
     drift: Drift | None = None
     by_latest_rows: bool = False
     partly_checked: int = 0
+    unchecked: int = 0
 
     @classmethod
     def unjudged(cls, rows: Rows) -> "Verdicts":

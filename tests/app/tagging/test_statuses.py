@@ -431,3 +431,12 @@ def test_tags_that_a_saved_model_lacks_count_against_it():
     result = lw.tagging(sheet, model=model)
     assert result.counts["accepted"] == 0 and result.summary["expected"]["recall"] < 0.75
     assert "no column 'tags'" in lw.tagging(sheet.rename(columns={"tags": "topics"}), model=model).lines[1]
+
+
+def test_a_model_that_knows_little_doubts_little():
+    rng = np.random.default_rng(0)
+    tags = [";".join(f"name{n}" for n in rng.choice(900, 8, replace=False)) for _ in range(400)]
+    assert (
+        lw.tagging(pd.DataFrame({"text": random_texts(400), "tags": tags}), recipe="auto").counts["doubtful"]
+        <= 4
+    )
