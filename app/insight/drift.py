@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from scipy.special import rel_entr
 
 from labelweave.core import Bools, Model, Table, listed
 from labelweave.core.pipeline.profile import Categories, Oddity, Profile
@@ -58,7 +57,8 @@ class Change:
         share, is_shift = self.rows / total, self.kind == "shifted"
         if share <= self.usual + (0.45 if is_shift else 0.2) * (1 - self.usual):
             return False
-        surprise = total * (rel_entr(share, self.usual) + rel_entr(1 - share, 1 - self.usual))
+        sides = (share, self.usual), (1 - share, 1 - self.usual)
+        surprise = total * sum(seen * np.log(seen / usual) for seen, usual in sides if seen)
         return bool(surprise > (7 if is_shift else 3) + np.log(columns))
 
 

@@ -27,6 +27,8 @@ _FORMULA = re.compile(
     r"^(?=[ \"]*[=+\-@]|[\t\r])|([;,\t\r\n])(?=[ \"]*(?:=|[+\-@][^;,\t\r\n]{0,300}?(?:\w\(|\|)))"
 )
 _NUMBER = re.compile(r"[-+]([\d.,]*\d([eE][-+]?\d+)?%?)?")
+# One quick look at a whole row, its cells joined by NUL, spares most rows a look at each cell.
+_SUSPECT = re.compile(r"""[=+@\t\r]|-(?:(?<=[ ";,\n]-)|(?<![^\0]-)(?!\d+(?:\.\d+)?(?:\0|\Z)))""")
 _NOT_FOR_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
@@ -80,7 +82,11 @@ def write_rows(path: str | Path | None, header: Sequence[str], rows: Iterable[Ro
 
 
 def write_delimited(stream: IO[bytes], rows: Iterable[Sequence[Any]], separator: str, encoding: str) -> None:
-    _write_cells(stream, ([defused(_text(cell)) for cell in row] for row in rows), separator, encoding)
+    def guarded(row: Sequence[Any]) -> list[str]:
+        texts = [cell if type(cell) is str else _text(cell) for cell in row]
+        return list(map(defused, texts)) if _SUSPECT.search("\0".join(texts)) else texts
+
+    _write_cells(stream, map(guarded, rows), separator, encoding)
 
 
 def _write_cells(stream: IO[bytes], rows: Iterable[Sequence[Any]], separator: str, encoding: str) -> None:

@@ -16,7 +16,16 @@ from typing import Any
 import numpy as np
 
 from labelweave.app.sheets.sheet import Sheet, sheet_of_columns
-from labelweave.core import Source, Table, cell_text, import_extra, open_data, parsed_by_library, stack_tables
+from labelweave.core import (
+    Index,
+    Source,
+    Table,
+    cell_text,
+    import_extra,
+    open_data,
+    parsed_by_library,
+    stack_tables,
+)
 from labelweave.core.numerics.budget import require_memory
 from labelweave.core.parts.interpreter import unwrapped
 from labelweave.core.parts.settings import name_of
@@ -34,8 +43,15 @@ class Original:
     """A path, a data set's name or a data frame. `kind` is the name of a file's reader, and "" for the others."""
 
     def __init__(
-        self, data: Any, encoding: str = "utf-8", sheet: str | None = None, decimal: str = "."
+        self,
+        data: Any,
+        encoding: str = "utf-8",
+        sheet: str | None = None,
+        decimal: str = ".",
+        lines: Index | None = None,
     ) -> None:
+        """`lines` has each row of data's line, which spares reading the file again."""
+        self._lines = lines
         self.decimal = decimal
         self.data, self._options = data, (encoding, sheet)
         is_file = isinstance(data, str | os.PathLike) and os.path.isfile(data)
@@ -49,6 +65,8 @@ class Original:
     @cached_property
     def data_rows(self) -> list[int]:
         """Each row of data's line in a delimited file or a worksheet, and otherwise its place from 0."""
+        if self._lines is not None and self.kind in ("csv", "xlsx"):
+            return [int(line) for line in self._lines]
         raw = self.raw
         table = unwrapped(raw if self.kind in ("csv", "xlsx") else replace(raw, lines=np.arange(len(raw))))
         return list(range(len(table))) if table.lines is None else table.lines.tolist()

@@ -86,15 +86,20 @@ class Tagging:
         }
 
     @property
-    def _spelt_options(self) -> dict[str, Any]:
-        return self.file_options | {"decimal": "," if "," in self.rows.table.spellings.values() else "."}
+    def _as_read(self) -> dict[str, Any]:
+        table = self.rows.table
+        lines = table.lines if len(table) == len(self.items) else None
+        return self.file_options | {
+            "decimal": "," if "," in table.spellings.values() else ".",
+            "lines": lines,
+        }
 
     @cached_property
     def frame(self) -> Any:
         """The sheet as a data frame, with the four columns. A pandas frame has the summary in `attrs`."""
         from labelweave.app.sheets.frames import tagged_frame
 
-        frame = tagged_frame(self.data, self._spelt_options, self.columns)
+        frame = tagged_frame(self.data, self._as_read, self.columns)
         if hasattr(frame, "attrs"):
             frame.attrs["labelweave"] = self.summary
         return frame
@@ -103,7 +108,7 @@ class Tagging:
         """The sheet with the four columns, in the format that the path's ending names."""
         from labelweave.app.sheets.writing import write_sheet
 
-        write_sheet(path, self.data, self._spelt_options, self.columns)
+        write_sheet(path, self.data, self._as_read, self.columns)
 
     @cached_property
     def page(self) -> str:

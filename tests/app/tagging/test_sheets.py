@@ -2,6 +2,7 @@
 
 import csv
 import datetime
+import io
 import json
 import re
 import zipfile
@@ -23,7 +24,7 @@ from openpyxl.utils.escape import unescape
 from openpyxl.worksheet.table import Table
 
 import labelweave as lw
-from labelweave.app.output.spreadsheet import defused
+from labelweave.app.output.spreadsheet import defused, write_delimited
 
 ADDED = ["lw_tags", "lw_status", "lw_confidence", "lw_note"]
 FRAME = pd.read_csv(TICKETS, dtype=str, keep_default_na=False)
@@ -96,6 +97,12 @@ def test_the_guard_is_never_added_twice(text):
     assert defused(defused(text)) == defused(text)
     assert defused(text).replace("'", "") == text.replace("'", "")
     assert not re.search(r"(^|[;,\t\n])=", defused(text))
+
+
+@given(st.lists(st.text('=+-@;,\t\r\n" a1.(', max_size=5), min_size=2, max_size=3))
+def test_a_whole_row_is_guarded_as_its_cells_are(row):
+    write_delimited(stream := io.BytesIO(), [row], ",", "utf-8")
+    assert list(csv.reader(io.StringIO(stream.getvalue().decode(), newline=""))) == [list(map(defused, row))]
 
 
 def test_a_csv_keeps_its_titles_empty_rows_and_separator_and_opens_in_excel():
