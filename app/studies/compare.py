@@ -3,7 +3,7 @@
 import os
 import warnings
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,9 @@ from labelweave.app.studies.layout import Layout
 from labelweave.app.studies.outcome import Cell, Outcome
 from labelweave.app.studies.outside import read_predictions
 from labelweave.app.studies.records import Record
+from labelweave.app.studies.render import as_fragment, as_text
 from labelweave.app.studies.runs import run_of
+from labelweave.app.studies.sections import Report
 from labelweave.app.studies.store import Store
 from labelweave.app.studies.study import Experiment, read_study
 from labelweave.core.errors import LabelweaveError, LabelweaveWarning, listed
@@ -29,11 +31,19 @@ from labelweave.core.progress import stage
 
 @dataclass(frozen=True)
 class Comparison:
-    outcomes: list[Outcome]
-    text: str
+    outcomes: list[Outcome] = field(repr=False)
+    report: Report = field(repr=False)
     failures: list[str]
     computed: int
     reused: int
+
+    @property
+    def text(self) -> str:
+        """The findings and tables, as the command prints them."""
+        return as_text(self.report)
+
+    def _repr_html_(self) -> str:
+        return as_fragment(self.report)
 
     def predictions(self, recipe: str, data: str, experiment: str | None = None) -> Predictions:
         """The stored predictions behind one cell, named as in results.csv. A score that was not kept is NaN."""
@@ -122,13 +132,13 @@ def compare(
     from labelweave.app.studies.report import write_report
 
     with stage("writing the report"):
-        text = write_report(layout, title, outcomes, failures)
+        report = write_report(layout, title, outcomes, failures)
         for place, path in layout.predictions.items():
             if cells[place].finished:
                 write_predictions(path, cells[place].predictions())
     reused = {record.path for found in stored.values() for record in found.values()}
     reused -= {record.path for record in computed.values()}
-    return Comparison(outcomes, text, failures, len(computed), len(reused))
+    return Comparison(outcomes, report, failures, len(computed), len(reused))
 
 
 def _outside_cells(experiment: Experiment, layout: Layout) -> dict[tuple[Arm, str], Cell]:

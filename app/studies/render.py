@@ -79,6 +79,17 @@ def _tables_around(images: list[str], tables: list[ResultTable]) -> list[str]:
     return shown + images + folded
 
 
+def as_fragment(report: Report) -> str:
+    """The findings and the main tables, for a notebook."""
+    parts = []
+    for section in report.sections:
+        parts.append(f"<h2>{escape(section.name)}</h2><p>{escape(' '.join(section.findings))}</p>")
+        parts += _images(list(section.figures.items())[:1])
+        parts.append(f"<p>{escape(section.protocol)} The best is bold.</p>")
+        parts += [_html_table(table) for table in section.tables if not table.detail]
+    return "\n".join([*parts, *(f"<p>{escape(sentence)}</p>" for sentence in report.releases)])
+
+
 def as_html(report: Report) -> str:
     title, sections, failures = escape(report.title), report.sections, report.failures
     parts = [

@@ -14,7 +14,7 @@ from labelweave.app.studies.layout import Layout
 from labelweave.app.studies.outcome import Outcome
 from labelweave.app.studies.p_tables import significance_tables
 from labelweave.app.studies.plots import diagnostic_plots_of, plots_of
-from labelweave.app.studies.render import as_html, as_text
+from labelweave.app.studies.render import as_html
 from labelweave.app.studies.sections import Report, Section, level_by_level
 from labelweave.app.studies.tables import data_table, result_tables, tuning_tables, uncopied_tables
 from labelweave.app.studies.wording import Stems
@@ -123,8 +123,7 @@ def _write_latex(layout: Layout, report: Report, outcomes: list[Outcome]) -> Non
     write_text(layout.findings, latex.findings_file(report))
 
 
-def write_report(layout: Layout, title: str, outcomes: list[Outcome], failures: list[str]) -> str:
-    """Returns the findings and tables as text."""
+def write_report(layout: Layout, title: str, outcomes: list[Outcome], failures: list[str]) -> Report:
     _write_folds(layout, outcomes)
     sections = [_section(outcome, with_labels=number == 0) for number, outcome in enumerate(outcomes)]
     report = Report(
@@ -143,4 +142,4 @@ def write_report(layout: Layout, title: str, outcomes: list[Outcome], failures: 
             "There are no plots, because labelweave's `plots` extra (matplotlib) is not installed."
         )
     write_text(layout.report, as_html(report))
-    return as_text(report)
+    return report

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from html import escape
 from typing import Any
 
 import numpy as np
@@ -88,6 +89,16 @@ class Evaluation:
             remark.partition(": the stopping")[0]: remark for f in self.folds for remark in f.remarks
         }
         return [*own, *by_opening.values()]
+
+    def _repr_html_(self) -> str:
+        rows = ["<tr><th>metric</th><th>mean</th><th>std</th><th>better</th></tr>"]
+        for title, found in self.metrics.items():
+            figures = ("n/a" if np.isnan(found[key]) else f"{found[key]:.4f}" for key in ("mean", "std"))
+            cells = escape(title), *figures, "higher" if found["greater_is_better"] else "lower"
+            rows.append(f"<tr><td>{'</td><td>'.join(cells)}</td></tr>")
+        heading = f"{self.data.name}: {len(self.folds):,} fold{'s' * (len(self.folds) > 1)}"
+        remarks = "".join(f"<p>{escape(remark)}</p>" for remark in self.remarks)
+        return f"<p>{escape(heading)}</p><table>{''.join(rows)}</table>{remarks}"
 
     def to_dict(self) -> dict[str, Any]:
         data, labels = self.data, self.data.labels

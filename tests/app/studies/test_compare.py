@@ -281,3 +281,19 @@ def test_a_data_entry_takes_the_reading_options_and_recipe_says_what_was_decided
     rows.to_parquet("study/parts/0.parquet")
     assert lw.compare("study/s.yaml", "out").predictions("br", "parts").label_names == ("a", "b", "c")
     assert "(--blank)" in cli("recipe", "br", "--data", "study/parts", "--folds", 2).out
+
+
+def test_results_show_in_a_notebook_with_names_as_text(no_plots):
+    X, Y = generated(40)
+    np.savez("a&amp;b.npz", X=X, Y=Y)
+    evaluation = lw.evaluate("br", "a&amp;b.npz", folds=2)
+    page = Page(evaluation._repr_html_())
+    assert {"a&amp;b.npz: 2 folds", f"{evaluation.metrics['coverage']['mean']:.4f}"} <= page.texts
+    page = Page(
+        lw.compare(STUDY | {"recipes": [{"recipe": "br", "name": NAMES[0]}, "llsf"]}, "out")._repr_html_()
+    )
+    assert (NAMES[0] in page.texts, "table" in page.tags, page.tags & {"script", "style"}) == (
+        True,
+        True,
+        set(),
+    )
