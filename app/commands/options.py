@@ -57,9 +57,11 @@ def reading_options(arguments: Namespace) -> dict[str, Any]:
     return {name: getattr(arguments, name) for name in ("encoding", "decimal", "dates", "sheet")}
 
 
-def _pairs(texts: Sequence[str], option: str, from_right: bool = False) -> dict[str, str]:
+def _pairs(
+    texts: Sequence[str], option: str, from_right: bool = False, form: str = "NAME=VALUE"
+) -> dict[str, str]:
     if wrong := [text for text in texts if "=" not in text]:
-        raise LabelweaveError(f"{option} takes NAME=VALUE, not {wrong[0]!r}")
+        raise LabelweaveError(f"{option} takes {form}, not {wrong[0]!r}")
     split = (text.rpartition("=") if from_right else text.partition("=") for text in texts)
     return {name.strip(): value.strip() for name, _, value in split}
 
@@ -76,6 +78,20 @@ def loading_options(arguments: Namespace) -> dict[str, Any]:
 
 def dataset(arguments: Namespace, source: str, test: str | None = None, groups: str | None = None) -> Dataset:
     return load_data(source, arguments.labels, test=test, groups=groups, **loading_options(arguments))
+
+
+def add_rename(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--rename",
+        action="append",
+        default=[],
+        metavar="OLD=NEW",
+        help="read the file's column OLD as the model's column NEW; may be repeated",
+    )
+
+
+def renames(arguments: Namespace) -> dict[str, str]:
+    return _pairs(arguments.rename, "--rename", form="OLD=NEW")
 
 
 def add_recipe(parser: ArgumentParser) -> None:

@@ -13,7 +13,6 @@ import numpy as np
 
 from labelweave import load_model
 from labelweave.app.commands import options
-from labelweave.app.commands.renaming import add_rename, renames
 from labelweave.app.insight.answers import (
     answers_for,
     record_of_text,
@@ -44,7 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--top", type=int, metavar="K", help="the K best labels and their scores, the best first"
     )
     parser.add_argument("--unlabelled", action="store_true", help="only the rows that have no labels yet")
-    add_rename(parser)
+    options.add_rename(parser)
     options.add_reading(parser, with_labels=False)
 
 
@@ -65,7 +64,7 @@ def _predicted(model: Model, chunks: Iterator[Rows], arguments: Namespace, drift
 
 def _answer_lines(model: Model, arguments: Namespace) -> int:
     """One line out for each line in. A bad line gets an error in its place, and the others go on."""
-    rename, number, failures = renames(arguments), 0, 0
+    rename, number, failures = options.renames(arguments), 0, 0
     while line := sys.stdin.buffer.readline(MAX_LINE_CHARACTERS):
         number += 1
         source = f"standard input, line {number}"
@@ -107,7 +106,7 @@ def run(arguments: Namespace) -> int:
     if arguments.text is None:
         reading = options.reading_options(arguments)
         chunks = stream_rows(
-            model, arguments.data, arguments.unlabelled, rename=renames(arguments), **reading
+            model, arguments.data, arguments.unlabelled, rename=options.renames(arguments), **reading
         )
     else:
         chunks = iter(

@@ -15,7 +15,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument("--data", required=True, help=options.DATA_HELP)
     parser.add_argument("-n", type=int, default=10, help="how many rows (default: 10)")
-    parser.add_argument("--out", metavar="FILE", help=".csv, .tsv or .xlsx (default: CSV on standard output)")
+    parser.add_argument(
+        "--out", metavar="FILE", help=".csv, .tsv, .xlsx or .jsonl (default: CSV on standard output)"
+    )
     options.add_reading(parser, with_labels=False)
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from labelweave import tagging
 from labelweave.app.commands import options
-from labelweave.app.commands.renaming import add_rename, renames
 from labelweave.app.output.terminal import print_json, printable
 from labelweave.app.sheets.writing import check_destination
 from labelweave.core import LabelweaveError, stage
@@ -35,7 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--groups", metavar="COLUMN", help="rows that share this column's value belong together"
     )
     options.add_settings(parser)
-    add_rename(parser)
+    options.add_rename(parser)
     options.add_reading(parser)
 
 
@@ -57,7 +56,7 @@ def run(arguments: Namespace) -> None:
     _check_outputs(arguments)
     reading: dict[str, Any] = options.loading_options(arguments) | {
         "groups": arguments.groups,
-        "rename": renames(arguments),
+        "rename": options.renames(arguments),
     }
     result = tagging(
         arguments.data,

@@ -20,6 +20,12 @@ _PATTERNS = {
 }
 
 
+def end_keys(cell: str) -> set[str]:
+    """The keys of the first and last pieces, which hold a list's brackets."""
+    pieces = re.split(r"[;,|]", cell)
+    return {key_of(pieces[0]), key_of(pieces[-1])} - {""}
+
+
 class Cutter:
     """Cuts at some marks, but never inside a known tag. `known` holds the tags' keys."""
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from labelweave.core import DataError, LabelOptions, Nested, Table, quoted, unguarded
 from labelweave.plugins.interpreters.lists import declared_items, loose_items
 from labelweave.plugins.interpreters.separators import COMMAS, STRONG, WEAK, Decider, Doubt
-from labelweave.plugins.interpreters.splitting import Splitting, key_of
+from labelweave.plugins.interpreters.splitting import Splitting, end_keys, key_of
 from labelweave.plugins.interpreters.tags import TagCells, is_placeholder, place_of
 
 _ABBREVIATIONS = frozenset(["na", "tbd"])
@@ -53,12 +53,6 @@ def _question(doubt: Doubt, splitting: Splitting) -> str:
     )
 
 
-def _ends(cell: str) -> set[str]:
-    """The first and last pieces, which hold a list's brackets."""
-    pieces = re.split(r"[;,|]", cell)
-    return {key_of(pieces[0]), key_of(pieces[-1])} - {""}
-
-
 def _lists_and_typed(cells: Mapping[str, int], loose: bool) -> tuple[dict[str, list[str]], Counter[str]]:
     """The items of the cells that are lists, and the rows of each other cell."""
     lists, loose_lists, typed = {}, {}, Counter[str]()
@@ -85,7 +79,7 @@ def _lists_and_typed(cells: Mapping[str, int], loose: bool) -> tuple[dict[str, l
     )
     for cell, items in loose_lists.items():
         is_list = are_usual or plain_pieces.issuperset(map(key_of, filter(None, items)))
-        if is_list and plain_pieces.isdisjoint(_ends(cell)):
+        if is_list and plain_pieces.isdisjoint(end_keys(cell)):
             lists[cell] = items
         else:
             typed[unguarded(cell.strip())] += cells[cell]

@@ -1,7 +1,6 @@
 """Columns of tags, read as their training file was."""
 
 import json
-import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -22,7 +21,7 @@ from labelweave.core import (
 from labelweave.core.numerics.arrays import marked_cells
 from labelweave.plugins.interpreters.label_columns import numbered_like
 from labelweave.plugins.interpreters.lists import declared_items, loose_items
-from labelweave.plugins.interpreters.splitting import Splitting, key_of
+from labelweave.plugins.interpreters.splitting import Splitting, end_keys, key_of
 
 _NO_TAG = frozenset(["none", "(none)", "no tag", "no tags", "no label", "no labels"])
 _NOT_YET = frozenset(["tbd", "untagged", "unlabelled", "unlabeled", "--", "(blank)", "(empty)"])
@@ -68,8 +67,7 @@ class TagCells(LabelReading):
             return None
         if (items := declared_items(cell)) is None and (self.loose_lists or text == "[]"):
             items = loose_items(text)
-            pieces = re.split(r"[;,|]", text)
-            if items and not known.isdisjoint(map(key_of, (pieces[0], pieces[-1]))):
+            if items and not known.isdisjoint(end_keys(text)):
                 return None
         return items if items is None else _tidy(items)
 
